@@ -1,0 +1,23 @@
+import { join } from "node:path";
+import { run } from "./processes.ts";
+
+/** Writes NAME.crt and NAME.key in `dir`: a CA, or a certificate signed by the CA named `signer`. */
+export async function makeCertificate(dir, name, { subject = `/CN=${name}`, signer = "", names = [] } = {}) {
+  const extensions = signer
+    ? ["extendedKeyUsage=serverAuth,clientAuth", "keyUsage=digitalSignature"]
+    : ["basicConstraints=critical,CA:TRUE", "keyUsage=digitalSignature,keyCertSign"];
+  if (names.length > 0) extensions.push(`subjectAltName=${names.join(",")}`);
+  const [cert, key] = [join(dir, `${name}.crt`), join(dir, `${name}.key`)];
+  await run("openssl", [
+    ..."req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650".split(" "),
+    ...(signer ? ["-CA", join(dir, `${signer}.crt`), "-CAkey", join(dir, `${signer}.key`)] : []),
+    ...extensions.flatMap((extension) => ["-addext", extension]),
+    "-subj",
+    subject,
+    "-out",
+    cert,
+    "-keyout",
+    key,
+  ]);
+  return { cert, key };
+}
