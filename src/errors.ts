@@ -63,6 +63,8 @@ export interface FailureDetail {
   /** The end of what the command printed. */
   output?: string;
   findings?: Finding[];
+  /** The key that an expression looked for in vain. */
+  missingKey?: string;
 }
 
 /** A step could not do its work. Exit code 1. */

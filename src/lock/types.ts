@@ -1,0 +1,21 @@
+import type { HostWriter } from "../host/types.ts";
+import type { Kube } from "../kube/types.ts";
+
+export interface LockOptions {
+  /** Named in the refusal that another run gets. A resume has the same `run`. */
+  holder: { run: string; workflow: string; user: string; machine: string };
+  controlPlanes: HostWriter[];
+  /** Absent when the run has no cluster. */
+  kube?: Kube;
+  /** `--force-lock`: go on without a majority. It never overrides a live holder. */
+  force: boolean;
+  say(text: string): void;
+}
+
+export interface Lock {
+  /** At the start. Throws Refused if a live run holds it. Hosts that are down are no reason to refuse yet. */
+  acquire(signal: AbortSignal): Promise<void>;
+  /** Before each change; free while the lock is held. Takes a lost lock again, or throws Refused. */
+  ensure(signal: AbortSignal, options?: { outlivesLock?: boolean }): Promise<void>;
+  release(): Promise<void>;
+}
