@@ -1,7 +1,7 @@
 export interface Host {
   /** The name in the inventory. */
   name: string;
-  /** `ansible_host`, or else the name. */
+  /** `ansible_host`, or else the name, unchecked. To connect, read it through `hostAddress`. */
   address: string;
   /** Merged by Ansible's precedence. Read one through `hostVar` wherever its value is used. */
   vars: Record<string, unknown>;
@@ -15,4 +15,6 @@ export interface Inventory {
   groups: Map<string, Host[]>;
   /** The variables of the group `all`. */
   vars: Record<string, unknown>;
+  /** The groups as the files give them: no derived ones, and only direct members. */
+  declared: Map<string, { hosts: string[]; children: string[] }>;
 }

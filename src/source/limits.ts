@@ -12,8 +12,12 @@ export const limits = {
   aliasValues: 1_000_000,
   /** Hosts from one name with ranges, and in one inventory. */
   hosts: 100_000,
+  /** Hosts in an inventory, counted once for each group that holds them. */
+  memberships: 2_000_000,
   /** Characters in a host's name, ranges included. */
   hostNameLength: 1024,
+  /** How long one wildcard or regular expression may take to match an inventory's names. */
+  patternMs: 2000,
   /** Steps in a workflow, with those of the workflows that it uses. */
   graphSteps: 10_000,
   /** What is kept of each output stream of a command. */
