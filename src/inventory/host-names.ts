@@ -27,12 +27,17 @@ export function expandHosts(entry: string, at: Position): { names: string[]; por
   if (port !== undefined && (port < 1 || port > 65535)) fail("needs a port from 1 to 65535");
 
   let names = [""];
+  let fixed = "";
   // Splitting on a capturing pattern puts the ranges at the odd places.
   for (const [index, part] of pattern.split(RANGE).entries()) {
     const endings = index % 2 === 0 ? [part] : expandRange(part, limits.hosts / names.length, fail);
-    names = names.flatMap((name) => endings.map((ending) => name + ending));
+    if (endings.length === 1) fixed += endings.join("");
+    else {
+      names = names.flatMap((name) => endings.map((ending) => name + fixed + ending));
+      fixed = "";
+    }
   }
-  return { names, port };
+  return { names: names.map((name) => name + fixed), port };
 }
 
 const withoutRanges = (pattern: string) => pattern.replace(RANGE, "0");

@@ -17,7 +17,12 @@ export function loadInventory(path: string): Inventory {
   const folder = isFolder(path) ? path : dirname(path);
   const files = isFolder(path) ? inventoriesIn(path) : [path];
   const draft = new Draft();
-  for (const file of files) readInventoryFile(file, draft);
+  const sources = files.map((file) => ({ file, text: readInventoryText(file) }));
+  // With no hosts, a run would turn to the shell's current cluster, so a failed export must not pass.
+  if (sources.every(({ text }) => text.trim() === "")) {
+    throw new InvalidInput({ message: "the inventory is empty", at: { file: path } });
+  }
+  for (const { file, text } of sources) readInventoryFile(file, text, draft);
   const groupVars = readVarsFolder(join(folder, "group_vars"), draft.groups.keys(), draft, files);
   const hostVars = readVarsFolder(join(folder, "host_vars"), draft.hosts.keys(), draft, files);
   draft.throwProblems();
@@ -37,8 +42,7 @@ function inventoriesIn(folder: string): string[] {
   throw new InvalidInput({ message: "this folder holds no inventory file", at: { file: folder } });
 }
 
-function readInventoryFile(file: string, draft: Draft): void {
-  const text = readInventoryText(file);
+function readInventoryFile(file: string, text: string, draft: Draft): void {
   if (text.startsWith("#!/")) {
     const hint = "save what ansible-inventory --list prints, and use that file";
     throw new InvalidInput({ message: "inventory scripts are not run", at: { file, line: 1, column: 1 }, hint });

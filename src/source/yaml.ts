@@ -78,7 +78,9 @@ function syntaxProblems(errors: YAMLError[], text: string, file: YamlFile): Prob
 }
 
 function syntaxHint({ code }: YAMLError, line: string): string | undefined {
-  if (code === "TAB_AS_INDENT") return "indent with spaces";
+  if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return "indent with spaces";
+  if (line.includes("\u00A0")) return "this line holds a no-break space: type a plain one";
+  if (line.startsWith("```")) return "remove the Markdown fence";
   if (/:\s+!/.test(line)) return "put the whole value in quotes if it starts with !";
   if (code === "BLOCK_AS_IMPLICIT_KEY") return 'check the indentation, and quote a value that holds ": "';
   if (line.includes("{{")) return "quote a value that holds {{ }}";

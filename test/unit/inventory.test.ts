@@ -295,6 +295,10 @@ describe("mistakes and limits", () => {
     expect(() => load(text)).toThrow(/hosts:\d+:\d+: /);
   });
 
+  test("an empty file is refused", () => {
+    expect(() => load("\n")).toThrow("hosts: the inventory is empty");
+  });
+
   test("5,000 hosts load from INI and YAML alike", () => {
     const numbers = Array.from({ length: 5000 }, (_, n) => n);
     const ini = load(`[workers]\n${numbers.map((n) => `w${n} rack=${n % 50}`).join("\n")}`);

@@ -90,6 +90,7 @@ describe("YAML", () => {
     ["a: {b: ${{ c }}}", /quote a value/],
     ["a:\n\tb: 1", /2:1.*indent with spaces/],
     ["a: b: c\nd: 1\ne: f: g\n", /f.yaml:1:.*\nf.yaml:3:/],
+    ["a:\n  b:\u00A01\n  c: 2", /2:3.*no-break space/],
     ["a: {<<: 1}", /merges only a map/],
     ["[".repeat(100_000), /nested more than 200/],
   ])("refuses mistake %#", (text, message) => {
