@@ -15,6 +15,7 @@ export default defineConfig({
         sequence: { groupOrder: 1 },
       }),
       ...layerIfPossible("cluster", {
+        globalSetup: "test/support/setup-cluster.ts",
         testTimeout: 420_000,
         hookTimeout: 900_000,
         fileParallelism: false,
