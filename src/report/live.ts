@@ -1,0 +1,105 @@
+import type { EventOf, RunEvent } from "../engine/events.ts";
+import { Board } from "./board.ts";
+import { NOTE_KINDS } from "./notes.ts";
+import { drawFooter } from "./output.ts";
+import { print } from "./print.ts";
+import { bold, dim, green, red, yellow } from "./style.ts";
+import { TaskRow } from "./task-rows.ts";
+import { clean, hang, linesOf, oneLine } from "./text.ts";
+
+const FRAME_MS = 150;
+const OUTSIDE_TASKS = "putting back";
+
+/** Running tasks stay at the foot of the terminal. Finished ones, notes and undos scroll away above them. */
+export class LiveView {
+  private readonly rows = new Map<string, TaskRow>();
+  private readonly timer = setInterval(() => this.draw(), FRAME_MS).unref();
+  private board?: Board;
+  private lines: string[] = [];
+  private nameWidth = 0;
+  private total = 0;
+  private finished = 0;
+  private paused = false;
+
+  event(event: RunEvent): void {
+    if (event.type === "run-started") return this.start(event);
+    if (event.type === "task-started") this.rows.set(event.task, new TaskRow(event.task, event.time));
+    if (event.type === "undo-started" && !this.rows.has(event.task) && !this.rows.has(OUTSIDE_TASKS)) {
+      this.rows.set(OUTSIDE_TASKS, new TaskRow(OUTSIDE_TASKS, event.time));
+    }
+    if ("task" in event) (this.rows.get(event.task ?? "") ?? this.rows.get(OUTSIDE_TASKS))?.event(event);
+    this.lines.push(...this.lasting(event));
+    if (event.type === "task-finished") {
+      this.rows.delete(event.task);
+      this.finished++;
+    }
+  }
+
+  /** While paused the terminal is another's; lines are held for later. */
+  setPaused(paused: boolean): void {
+    this.flush();
+    drawFooter([]);
+    this.paused = paused;
+  }
+
+  async close(): Promise<void> {
+    this.stop();
+    await this.board?.close();
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+    this.paused = false;
+    this.setPaused(true);
+  }
+
+  private start({ tasks, workflow, run, sitting }: EventOf<"run-started">): void {
+    this.total = sitting === "undo" ? 0 : tasks.length;
+    this.nameWidth = Math.min(32, Math.max(0, ...tasks.map(({ name }) => name.length)));
+    this.board ??= new Board(tasks.length + 2);
+    const verb = { run: "Running", resume: "Resuming", undo: "Undoing" }[sitting];
+    this.lines.push(`${verb} ${bold(oneLine(workflow))} ${dim(`(run ${oneLine(run)})`)}`);
+  }
+
+  private lasting(event: RunEvent): string[] {
+    const on = "host" in event && event.host ? dim(` on ${oneLine(event.host)}`) : "";
+    switch (event.type) {
+      case "task-finished": {
+        const title = this.rows.get(event.task)?.title(event.time, this.nameWidth, false);
+        if (!title || event.status === "skipped") {
+          return [dim(`- ${oneLine(event.task).padEnd(this.nameWidth)}  ${event.status}`)];
+        }
+        if (event.status === "stopped") return [`${yellow("■")} ${title}  ${yellow("stopped")}`];
+        return [`${event.status === "done" ? green("✔") : red("✖")} ${title}`];
+      }
+      case "step-failed":
+        return [`  ${red("failed:")} ${oneLine(event.title)}${on}: ${linesOf(clean(event.message))[0]}`];
+      case "undo-finished":
+        if (event.status === "dropped") return [];
+        if (event.status === "done") return [`  ${green("undo:")} ${oneLine(event.title)}${on}`];
+        return [`  ${red("undo failed:")} ${oneLine(event.title)}${on}: ${oneLine(event.message ?? "")}`];
+      case "note": {
+        const { label, paint } = NOTE_KINDS[event.kind];
+        return hang(`  ${paint(`${label.toLowerCase()}:`)} `, linesOf(clean(event.text) + on));
+      }
+      default:
+        return [];
+    }
+  }
+
+  private flush(): void {
+    if (this.paused || this.lines.length === 0) return;
+    print(this.lines.join("\n"));
+    this.lines = [];
+  }
+
+  private draw(): void {
+    if (this.paused) return;
+    this.flush();
+    const now = Date.now();
+    const width = process.stdout.columns || 80;
+    const rows = [...this.rows.values()].map((row) => [row.title(now, this.nameWidth), ...row.details(width)]);
+    const tally = this.total > 1 ? [dim(`${this.finished} of ${this.total} tasks finished`)] : [];
+    this.board?.draw([...rows.map((lines) => lines.join("\n")), ...tally]);
+  }
+}
