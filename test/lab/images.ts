@@ -92,6 +92,8 @@ async function addAll(dir) {
   });
   const add = async (name, tags, files) => addImage(dir, name, tags, [libc, await addLayer(dir, files)]);
   const nft = await withItsLibraries(host, "usr/sbin/nft");
+  const haproxy = await withItsLibraries(tools, "usr/sbin/haproxy");
+  const etcd = programs(await etcdDir(), "etcd", "etcdctl", "etcdutl");
   async function addKubernetes(version) {
     const bin = await kubernetesDir(version);
     for (const name of ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]) {
@@ -102,8 +104,8 @@ async function addAll(dir) {
   await Promise.all([
     ...KUBERNETES_VERSIONS.map(addKubernetes),
     // The second tag lets a test change etcd's image.
-    add("etcd", [`${ETCD_VERSION}-0`, `${ETCD_VERSION}-1`], programs(await etcdDir(), "etcd", "etcdctl", "etcdutl")),
-    add("haproxy", ["2.6"], await withItsLibraries(tools, "usr/sbin/haproxy")),
+    add("etcd", [`${ETCD_VERSION}-0`, `${ETCD_VERSION}-1`], etcd),
+    add("haproxy", ["2.6"], haproxy),
     addBusybox(dir, tools),
   ]);
 }

@@ -78,7 +78,11 @@ export async function removeCgroup(path = "") {
 
 async function powerOffOne(host) {
   await rm(join(hostDir(host), "powered"), { force: true });
-  await until(`${host} to stop`, async () => !isOn(host) || void (await runc("kill", host, "KILL")), 120_000, 100);
+  const stopped = async () => {
+    if (isOn(host)) await runc("kill", host, "KILL");
+    return !isOn(host);
+  };
+  await until(`${host} to stop`, stopped, 120_000, 100);
   await removeCgroup(host);
   await rm(join(runcState, host), { recursive: true, force: true });
   await unplug(host);

@@ -25,7 +25,7 @@ function productFingerprint() {
     .filter(existsSync)
     .flatMap((dir) => readdirSync(dir, { recursive: true, withFileTypes: true }));
   const files = entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
-  return fingerprint(...files.sort().map((file) => readFileSync(file, "utf8")));
+  return fingerprint(...files.sort((a, b) => a.localeCompare(b)).map((file) => readFileSync(file, "utf8")));
 }
 
 async function install(_version, stdio) {
@@ -71,7 +71,7 @@ const cameFrom = (name) =>
  * Puts the lab in one of STATES, discarding what it held, and waits until a cluster in it is healthy.
  * With `reuse`, a lab that started from that state is kept as earlier tests left it.
  */
-export async function useLab(state = "blank", { version = DEFAULT_VERSION, reuse = false, stdio = undefined } = {}) {
+export async function useLab(state = "blank", { version = DEFAULT_VERSION, reuse = false, stdio }: any = {}) {
   if (!Object.hasOwn(STATES, state))
     throw new Error(`The lab's states are ${Object.keys(STATES).join(", ")}, not "${state}".`);
   if (!KUBERNETES_VERSIONS.includes(version)) {
