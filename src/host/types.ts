@@ -7,6 +7,10 @@ export interface Command {
   /** Sent on standard input: never parsed as shell, never seen in `ps`. */
   env?: Record<string, string>;
   stdin?: string | Uint8Array;
+  /** Leaves out `localEnvironment`, for a command that needs no cluster or that finds the cluster's credentials. */
+  bare?: boolean;
+  /** For `runOnce`: the host forgets the command and its output once they have been read, so it can run again. */
+  secret?: boolean;
   /** Aborting ends the command's whole process group on the host. */
   signal: AbortSignal;
 }
@@ -45,13 +49,17 @@ export interface HostReader {
   probe(command: Command): Promise<CommandResult>;
   /** Byte-exact; undefined if there is no such file. */
   read(path: string, signal: AbortSignal): Promise<Buffer | undefined>;
+  /** For a file too large for memory. A missing file, or a transfer that is cut short, is an error on the stream. */
+  readStream(path: string, signal: AbortSignal): Readable;
   facts(signal: AbortSignal): Promise<Facts>;
   /** A TCP connection, opened from the host. */
   connect(address: string, port: number, signal: AbortSignal): Promise<Duplex>;
 }
 
 export interface WriteOptions {
+  /** Octal. Without it an existing file keeps its mode, and a new one gets 0644. */
   mode?: string;
+  /** `user` or `user:group`. Without it an existing file keeps its owner. */
   owner?: string;
   signal: AbortSignal;
 }
@@ -59,8 +67,12 @@ export interface WriteOptions {
 export interface HostWriter extends HostReader {
   /** Runs detached, at most once for this key; the host keeps its output and exit status. */
   runOnce(key: string, command: Command): Promise<CommandResult>;
-  /** Waits for what `runOnce` started. "lost": the host rebooted under it. */
-  attach(key: string, signal: AbortSignal): Promise<CommandResult | "never-started" | "lost">;
+  /** Waits for what `runOnce` started. "lost": it was killed, or the host rebooted under it. */
+  attach(
+    key: string,
+    signal: AbortSignal,
+    options?: Pick<Command, "secret">,
+  ): Promise<CommandResult | "never-started" | "lost">;
   /** For a short change that is safe to repeat. */
   exec(command: Command): Promise<CommandResult>;
   /** Atomic, and makes the folders above it. */
@@ -70,7 +82,7 @@ export interface HostWriter extends HostReader {
 export interface HostPoolOptions {
   /** Keeps one run's detached commands apart from another's. */
   runId: string;
-  /** Added to the environment of commands on this machine. */
+  /** Added to the environment of commands on `localhost`. */
   localEnvironment(): Promise<Record<string, string>>;
   /** Asks for the sudo password; absent with no terminal. */
   askPassword?(prompt: string): Promise<string>;

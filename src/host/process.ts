@@ -1,0 +1,26 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { quote } from "./shell.ts";
+
+export type Child = ChildProcessWithoutNullStreams;
+
+/** Starts a program with no terminal: it can prompt nobody, and Ctrl-C does not reach it before the undos have run. */
+export async function startProcess(words: string[], env: NodeJS.ProcessEnv = process.env): Promise<Child> {
+  const { $ } = await import("zx/core");
+  const options = { shell: "/bin/sh", prefix: "exec ", postfix: "", quote, env, detached: true, nothrow: true };
+  const child = $({ ...options, quiet: true, verbose: false })`${words}`.child as Child;
+  // zx would keep every byte that a long-lived process prints.
+  for (const stream of [child.stdout, child.stderr]) stream.unpipe().removeAllListeners("data");
+  child.stdin.on("error", () => {});
+  return child;
+}
+
+/** Ends a process of ours with its helpers, such as the ssh of a ProxyJump. */
+export function endProcess(child: Child): void {
+  child.stdin.destroy();
+  if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+  try {
+    process.kill(-child.pid);
+  } catch {
+    // It has just gone by itself.
+  }
+}
