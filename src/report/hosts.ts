@@ -8,6 +8,11 @@ function steppingPart(name: string[], next: string[]): number | undefined {
   return String(BigInt(digits) + 1n).padStart(digits.length, "0") === next[index] ? index : undefined;
 }
 
+interface Titled {
+  title: string;
+  host?: string;
+}
+
 interface Range {
   first: string[];
   last: string[];
@@ -61,9 +66,17 @@ export const hostsOf = (things: { host?: string }[], most?: number): string =>
 /** The text without what is bound to differ from host to host, for telling whether two hosts say the same. */
 export function withoutHost(text: string, host: string | undefined): string {
   const masked = text.replace(/\b\d{1,3}(\.\d{1,3}){3}\b/g, "\0");
-  if (!host) return masked;
+  return host ? replaceHost(masked, host, "\0") : masked;
+}
+
+function replaceHost(text: string, host: string, by: string): string {
   const isNamePart = (character = "") => /[A-Za-z0-9]/.test(character);
-  return masked.replaceAll(host, (name, at: number) =>
-    isNamePart(masked[at - 1]) || isNamePart(masked[at + name.length]) ? name : "\0",
+  return text.replaceAll(host, (name, at: number) =>
+    isNamePart(text[at - 1]) || isNamePart(text[at + name.length]) ? name : by,
   );
+}
+
+/** The title of the first step, made to stand for all of them: "drain <host>". */
+export function sharedTitle([{ title, host }, ...others]: [Titled, ...Titled[]]): string {
+  return host && others.some((other) => other.title !== title) ? replaceHost(title, host, "<host>") : title;
 }

@@ -1,7 +1,8 @@
 import { formatDuration } from "../duration.ts";
 import type { EventOf, RunEvent, StepRef } from "../engine/events.ts";
-import { print } from "./print.ts";
 import { causeLabel } from "./findings.ts";
+import { withoutHost } from "./hosts.ts";
+import { print } from "./print.ts";
 import { clean, hang, linesOf, oneLine } from "./text.ts";
 
 const PROGRESS_EVERY = 5000;
@@ -22,7 +23,7 @@ interface OpenStep {
   causes?: string;
 }
 
-const throttleKey = ({ task, title }: StepRef) => `${task}\n${title}`;
+const throttleKey = ({ task, title, host }: StepRef) => `${task}\n${host ? withoutHost(title, host) : title}`;
 
 /** Plain timestamped lines, for a pipe or a file. */
 export class RunLog {

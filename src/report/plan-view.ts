@@ -1,5 +1,5 @@
 import type { Plan, PlanLine, PlannedDisruption, PlanState } from "../engine/plan-types.ts";
-import { foldHosts, foldInOrder, withoutHost } from "./hosts.ts";
+import { foldHosts, foldInOrder, sharedTitle, withoutHost } from "./hosts.ts";
 import { count, groupBy, linesOf, oneLine, reveal } from "./text.ts";
 
 const FIRST_LINES = 8;
@@ -36,7 +36,12 @@ export interface Entry {
   provisional: boolean;
   remarks: string[];
   listings: Listing[];
+  /** The line that is shown, if one is, and those that it stands for. */
+  shown?: PlanLine;
+  folded: PlanLine[];
 }
+
+type Steps = Pick<Plan, "tasks" | "lines" | "offline">;
 
 export interface TaskView {
   name: string;
@@ -44,7 +49,7 @@ export interface TaskView {
   entries: Entry[];
 }
 
-function listingsOf({ diff, detail, state, title }: PlanLine, verbose: boolean): Listing[] {
+export function listingsOf({ diff, detail, state, title }: PlanLine, verbose: boolean): Listing[] {
   if (!verbose && (state === "right" || state === "skipped" || state === "passes")) return [];
   const text = diff || detail;
   if (!text || (!diff && title.includes(text.trim()))) return [];
@@ -59,10 +64,10 @@ function listingsOf({ diff, detail, state, title }: PlanLine, verbose: boolean):
   return [{ kind, lines: lines.slice(0, FIRST_LINES), cut }];
 }
 
-const isUnread = (plan: Plan, { state, reason = "" }: PlanLine) =>
+const isUnread = (plan: Pick<Plan, "offline">, { state, reason = "" }: PlanLine) =>
   plan.offline && state === "unknown" && (reason === "" || /offline/i.test(reason));
 
-function entryOf(plan: Plan, alike: [PlanLine, ...PlanLine[]], verbose: boolean): Entry {
+export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLine[]], verbose: boolean): Entry {
   const [line] = alike;
   const unread = isUnread(plan, line);
   const shownFor = `shown for ${foldHosts(line.hosts, 1)}; the others differ only in host name and addresses`;
@@ -76,16 +81,18 @@ function entryOf(plan: Plan, alike: [PlanLine, ...PlanLine[]], verbose: boolean)
   return {
     state: line.state,
     label: unread ? (line.changes ? "may do" : "check") : STATE_WORDS[line.state].label,
-    title: oneLine(line.title),
+    title: oneLine(sharedTitle([{ title: line.title, host: line.hosts[0] }, ...alike])),
     hosts: oneLine(foldHosts(hosts, verbose ? Infinity : RANGES_SHOWN)),
     provisional: Boolean(line.provisional) && !plan.offline,
     remarks: remarks.flatMap((remark) => (remark ? [oneLine(remark)] : [])),
     listings: listingsOf(line, verbose),
+    shown: line,
+    folded: alike.slice(1),
   };
 }
 
 /** The lines of one step in one state. Those that differ only by host become one entry. */
-function entriesOf(plan: Plan, lines: PlanLine[], verbose: boolean): Entry[] {
+function entriesOf(plan: Steps, lines: PlanLine[], verbose: boolean): Entry[] {
   if (verbose) return lines.map((line) => entryOf(plan, [line], true));
   const seen = new Set<string>();
   const likeness = ({ title, summary, reason, detail, diff, undos, provisional, hosts }: PlanLine) => {
@@ -105,10 +112,11 @@ function entriesOf(plan: Plan, lines: PlanLine[], verbose: boolean): Entry[] {
   if (!last || variants.length <= VARIANTS_SHOWN || !variesByHost) return entries;
   const remarks = [`${count(restHosts.length, "more host")}, with details of their own (--verbose shows them)`];
   const hosts = oneLine(foldHosts(restHosts, RANGES_SHOWN));
-  return [...entries.slice(0, VARIANTS_SHOWN - 1), { ...last, title: "likewise", hosts, remarks, listings: [] }];
+  const likewise = { ...last, title: "likewise", hosts, remarks, listings: [], shown: undefined, folded: rest };
+  return [...entries.slice(0, VARIANTS_SHOWN - 1), likewise];
 }
 
-export function taskViews(plan: Plan, verbose: boolean): TaskView[] {
+export function taskViews(plan: Steps, verbose: boolean): TaskView[] {
   const byTask = groupBy(plan.lines, ({ task }) => task);
   const needs = new Map(plan.tasks.map((task) => [task.name, task.needs]));
   return [...new Set([...needs.keys(), ...byTask.keys()])].map((name) => {

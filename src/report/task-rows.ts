@@ -2,7 +2,7 @@ import { formatDuration } from "../duration.ts";
 import type { RunEvent, StepRef } from "../engine/events.ts";
 import type { Finding } from "../errors.ts";
 import { causeLabel } from "./findings.ts";
-import { hostsOf } from "./hosts.ts";
+import { hostsOf, sharedTitle, withoutHost } from "./hosts.ts";
 import { bold, cyan, dim, red, yellow } from "./style.ts";
 import { count, groupBy, oneLine } from "./text.ts";
 
@@ -73,14 +73,14 @@ export class TaskRow {
 
   /** The running steps, oldest first, each with its hosts and what it waits for. */
   details(width: number): string[] {
-    const groups = [...groupBy(this.steps.values(), ({ title }) => title).values()];
+    const groups = [...groupBy(this.steps.values(), ({ title, host }) => withoutHost(title, host)).values()];
     const shown = groups.slice(0, STEPS_SHOWN).flatMap((group) => {
-      const { title, gate, host, text, findings = [] } = group.find((step) => step.text) ?? group[0];
+      const { gate, host, text, findings = [] } = group.find((step) => step.text) ?? group[0];
       const hosts = hostsOf(group, 3);
       const whose = host && group.some((step) => step.text !== text) ? `${host}: ` : "";
       const short = (line: string) => (line.length > 2 * width ? `${line.slice(0, 2 * width - 1)}…` : line);
       return [
-        `${short(oneLine(title))}${hosts && dim(` on ${oneLine(hosts)}`)}`,
+        `${short(oneLine(sharedTitle(group)))}${hosts && dim(` on ${oneLine(hosts)}`)}`,
         ...(text ? [`${gate ? yellow("waiting: ") : ""}${short(oneLine(whose + text))}`] : []),
         ...findings
           .slice(0, FINDINGS_SHOWN)

@@ -1,0 +1,2 @@
+export { renderPlanPage } from "./plan-page.ts";
+export { renderRunPage } from "./run-page.ts";
