@@ -45,7 +45,8 @@ let footerHeight = 0;
 export function drawFooter(lines: string[]): void {
   if (footerHeight === 0 && lines.length === 0) return;
   // The carriage return also covers what the terminal has echoed there, such as ^C.
-  const erase = footerHeight > 0 ? `\r\x1b[${footerHeight}A\x1b[J` : "";
+  // The first line is erased by itself: tmux saves the screen to its history when it is erased from the very top.
+  const erase = footerHeight > 0 ? `\r\x1b[${footerHeight}A\x1b[K\x1b[B\x1b[J\x1b[A` : "";
   footerHeight = lines.length;
   write(process.stdout, erase + lines.map((line) => `${line}\n`).join(""));
 }
