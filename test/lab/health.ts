@@ -3,6 +3,8 @@ import { tryKubectl } from "./clients.ts";
 import { readInventory } from "./inventory.ts";
 import { currentBoot } from "./power.ts";
 
+const ELECTED = ["kube-controller-manager", "kube-scheduler"];
+
 const isReady = (object) => object.status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
 
 // After a power cut the API shows the status from before it, so only what dates from this boot counts.
@@ -12,6 +14,9 @@ function runsInThisBoot(pod) {
   return isReady(pod) && pod.status.containerStatuses.every(startedSince);
 }
 
+const heldInThisBoot = ({ spec: { holderIdentity, renewTime } }) =>
+  holderIdentity && Date.parse(renewTime) >= currentBoot(holderIdentity.split("_")[0]).time;
+
 function* problems(objects) {
   const ofKind = (kind) => objects.filter((object) => object.kind === kind);
   const inventory = readInventory();
@@ -20,19 +25,30 @@ function* problems(objects) {
   for (const host of [...controlPlanes, ...Object.keys(inventory.workers?.hosts ?? {})]) {
     const node = ofKind("Node").find(({ metadata }) => metadata.name === host);
     if (!node || !isReady(node) || node.status.nodeInfo.bootID !== currentBoot(host).id) yield `node ${host}`;
-    const staticPods = controlPlanes.includes(host)
-      ? ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
-      : [];
+    const staticPods = controlPlanes.includes(host) ? ["kube-apiserver", ...ELECTED] : [];
     for (const name of ["kube-proxy", ...staticPods]) {
       if (!pods.some((pod) => pod.spec.nodeName === host && pod.metadata.name.startsWith(name)))
         yield `${name} on ${host}`;
     }
   }
   for (const pod of pods) if (!runsInThisBoot(pod)) yield `pod ${pod.metadata.name}`;
-  for (const name of ["kube-controller-manager", "kube-scheduler"]) {
-    const { holderIdentity, renewTime } = ofKind("Lease").find(({ metadata }) => metadata.name === name)?.spec ?? {};
-    if (!holderIdentity || Date.parse(renewTime) < currentBoot(holderIdentity.split("_")[0]).time)
-      yield `a leading ${name}`;
+  for (const name of ELECTED) {
+    const lease = ofKind("Lease").find(({ metadata }) => metadata.name === name);
+    if (!lease || !heldInThisBoot(lease)) yield `a leading ${name}`;
+  }
+}
+
+/** Releases the leases of leaders from before a restore, whose successors would wait 15 s for them to run out. */
+export async function releaseOldLeaders() {
+  const query = ["get", "leases", ...ELECTED, "-n", "kube-system", "-o", "json", "--request-timeout=5s"];
+  const leases = async () => {
+    const { code, stdout } = await tryKubectl(...query);
+    return code === 0 && JSON.parse(stdout).items;
+  };
+  for (const lease of await until("the API", leases, 240_000, 400)) {
+    // The lease's resource version makes this fail, harmlessly, if a successor was quicker.
+    const input = JSON.stringify({ ...lease, spec: { ...lease.spec, holderIdentity: "" } });
+    if (!heldInThisBoot(lease)) await tryKubectl("replace", "--validate=false", "-f", "-", { input });
   }
 }
 

@@ -47,6 +47,8 @@ export function hostFiles(host) {
     [`home/${USER}/.ssh/authorized_keys`]: readFileSync(`${keyFile}.pub`, "utf8"),
     [`etc/sudoers.d/${USER}`]: { text: `${USER} ALL=(ALL:ALL) NOPASSWD: ALL\n`, mode: 0o440 },
     ...Object.fromEntries(MASKED.map((unit) => [`${units}/${unit}`, { link: "/dev/null" }])),
+    // A reboot would otherwise wait 90 s for containers and their shims.
+    "etc/systemd/system.conf.d/lab.conf": "[Manager]\nDefaultTimeoutStopSec=4s\n",
     "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=\nSystemMaxUse=64M\n",
     [`${units}/systemd-journald-audit.socket`]: { link: "/dev/null" },
     [`${units}/systemd-sysctl.service.d/lab.conf`]:

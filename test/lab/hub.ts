@@ -32,7 +32,7 @@ listen api
   bind ${listen}
   option httpchk GET /readyz
   timeout check 5s
-  default-server check check-ssl verify none inter 500ms fall 1 rise 1
+  default-server check check-ssl verify none inter 1s fastinter 200ms downinter 500ms fall 2 rise 1
 ${CONTROL_PLANES.map((host) => `  server ${host} ${ADDRESSES[host]}:6443\n`).join("")}`;
 
 // With forwarding on and no uplink, a packet for the outside is refused at once instead of timing out.

@@ -4,7 +4,7 @@ import { KUBERNETES_VERSIONS, projectRoot } from "../support/tools.ts";
 import { installByTheBook } from "./by-the-book.ts";
 import { keelhaul } from "./clients.ts";
 import { fingerprint, sourceFingerprint } from "./files.ts";
-import { waitForCluster } from "./health.ts";
+import { releaseOldLeaders, waitForCluster } from "./health.ts";
 import { hubRuns } from "./hub.ts";
 import { accessVars, installVars, inventoryText } from "./inventory.ts";
 import { installLikeKubespray } from "./kubespray.ts";
@@ -83,6 +83,7 @@ export async function useLab(state = "blank", { version = DEFAULT_VERSION, reuse
     if (sources) await waitForCluster();
   } else if (sources && hasSnapshot(name)) {
     await restore(name);
+    await releaseOldLeaders();
     await waitForCluster();
   } else {
     await bootBlank(vars(version));
