@@ -40,9 +40,9 @@ export class Board {
     this.finished = this.list.run();
   }
 
-  draw(rows: string[]): void {
+  draw(rows: string[], below: string[]): void {
     for (const [index, task] of this.list.tasks.entries()) task.title = rows[index] ?? "";
-    const lines = this.frame().split("\n").filter(Boolean);
+    const lines = [...this.frame().split("\n").filter(Boolean), ...below];
     // What scrolls off the top could not be erased.
     const room = Math.max(2, (process.stdout.rows || 24) - 1);
     const cut = [...lines.slice(0, room - 1), dim(`… ${count(lines.length - room + 1, "more line")}`)];

@@ -31,7 +31,7 @@ export class LiveView {
     this.lines.push(...this.lasting(event));
     if (event.type === "task-finished") {
       this.rows.delete(event.task);
-      this.finished++;
+      if (event.status === "done" || event.status === "skipped") this.finished++;
     }
   }
 
@@ -56,13 +56,15 @@ export class LiveView {
   private start({ tasks, workflow, run, sitting }: EventOf<"run-started">): void {
     this.total = sitting === "undo" ? 0 : tasks.length;
     this.nameWidth = Math.min(32, Math.max(0, ...tasks.map(({ name }) => name.length)));
-    this.board ??= new Board(tasks.length + 2);
+    this.board ??= new Board(tasks.length + 1);
     const verb = { run: "Running", resume: "Resuming", undo: "Undoing" }[sitting];
     this.lines.push(`${verb} ${bold(oneLine(workflow))} ${dim(`(run ${oneLine(run)})`)}`);
   }
 
   private lasting(event: RunEvent): string[] {
-    const on = "host" in event && event.host ? dim(` on ${oneLine(event.host)}`) : "";
+    const host = "host" in event ? event.host : undefined;
+    const said = "title" in event ? event.title : "text" in event ? event.text : "";
+    const on = host && !said.includes(host) ? dim(` on ${oneLine(host)}`) : "";
     switch (event.type) {
       case "task-finished": {
         const title = this.rows.get(event.task)?.title(event.time, this.nameWidth, false);
@@ -99,7 +101,10 @@ export class LiveView {
     const now = Date.now();
     const width = process.stdout.columns || 80;
     const rows = [...this.rows.values()].map((row) => [row.title(now, this.nameWidth), ...row.details(width)]);
-    const tally = this.total > 1 ? [dim(`${this.finished} of ${this.total} tasks finished`)] : [];
-    this.board?.draw([...rows.map((lines) => lines.join("\n")), ...tally]);
+    const tally = this.total > 1 ? [dim(`${this.finished} of ${this.total} tasks done`)] : [];
+    this.board?.draw(
+      rows.map((lines) => lines.join("\n")),
+      tally,
+    );
   }
 }

@@ -18,6 +18,7 @@ interface Throttle {
 interface OpenStep {
   since: number;
   gate: boolean;
+  undo?: boolean;
   announced?: boolean;
   progress?: string;
   causes?: string;
@@ -56,7 +57,9 @@ export class RunLog {
         return this.progress(event);
       case "intent": {
         const step = this.steps.get(event.key);
-        if (step) step.announced = true;
+        // An undo's change has been announced as an undo.
+        if (!step || step.undo) return;
+        step.announced = true;
         return this.say(event, "change", oneLine(event.title));
       }
       case "step-finished":
@@ -99,7 +102,7 @@ export class RunLog {
   }
 
   private progress(event: EventOf<"progress">): void {
-    const step = this.steps.get(event.key) ?? { since: event.time, gate: false };
+    const step = this.steps.get(event.key) ?? { since: event.time, gate: false, undo: true };
     this.steps.set(event.key, step);
     const key = throttleKey(event);
     // A gate says at once what it waits for. A download that ends soon says nothing.

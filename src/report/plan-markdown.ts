@@ -2,6 +2,7 @@ import type { Plan } from "../engine/plan-types.ts";
 import { describeLeftovers, LEFTOVER_HEADINGS } from "./leftovers.ts";
 import { NOTE_KINDS } from "./notes.ts";
 import {
+  describeBlockers,
   describeDisruption,
   type Entry,
   type Listing,
@@ -63,7 +64,7 @@ export function planMarkdown(plan: Plan, verbose: boolean): string {
   return paragraphs([
     [`## Plan for ${prose(plan.workflow)}`],
     plan.offline ? [`> ${OFFLINE}`] : [],
-    section("Will block the run", plan.blockers.map(prose)),
+    section("Will block the run", describeBlockers(plan).map(prose)),
     disruptions.length > 0 ? section("Disruption", disruptions) : [noDisruption(plan)],
     ...leftovers,
     section("Notes", notes),

@@ -2,6 +2,7 @@ import type { Plan, PlanState } from "../engine/plan-types.ts";
 import { formatLeftovers } from "./leftovers.ts";
 import { noteLines } from "./notes.ts";
 import {
+  describeBlockers,
   describeDisruption,
   type Entry,
   type Listing,
@@ -43,14 +44,15 @@ function entryLines({ state, label, title, hosts, provisional, remarks, listings
 
 export function planText(plan: Plan, verbose: boolean): string {
   const tasks = taskViews(plan, verbose);
-  const blockers = plan.blockers.flatMap((blocker) => hang("  - ", linesOf(clean(blocker))));
+  const blocking = describeBlockers(plan);
+  const blockers = blocking.flatMap((blocker) => hang("  - ", linesOf(clean(blocker))));
   const disruptions = plan.disruptions
     .map(describeDisruption)
     .map(({ what, targets, how }) => `  - ${what}: ${bold(targets)} ${dim(`(${how})`)}`);
   const provisional = tasks.some(({ entries }) => entries.some((entry) => entry.provisional));
   // A long plan has scrolled its top away by the time that the question is asked.
   const reminders = [
-    ...(blockers.length > 0 ? [red(count(plan.blockers.length, "blocker"))] : []),
+    ...(blockers.length > 0 ? [red(count(blocking.length, "blocker"))] : []),
     ...(disruptions.length > 0 ? [yellow(count(disruptions.length, "disruption"))] : []),
   ];
   return paragraphs([

@@ -1,5 +1,5 @@
 import type { Plan, PlanLine, PlannedDisruption, PlanState } from "../engine/plan-types.ts";
-import { foldHosts, foldInOrder, sharedTitle, withoutHost } from "./hosts.ts";
+import { foldHosts, foldInOrder, hostsOf, sharedTitle, withoutHost } from "./hosts.ts";
 import { count, groupBy, linesOf, oneLine, reveal } from "./text.ts";
 
 const FIRST_LINES = 8;
@@ -67,6 +67,8 @@ export function listingsOf({ diff, detail, state, title }: PlanLine, verbose: bo
 const isUnread = (plan: Pick<Plan, "offline">, { state, reason = "" }: PlanLine) =>
   plan.offline && state === "unknown" && (reason === "" || /offline/i.test(reason));
 
+const isUndo = ({ state, reason }: PlanLine) => state === "deferred" && reason?.startsWith("an undo:");
+
 export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLine[]], verbose: boolean): Entry {
   const [line] = alike;
   const unread = isUnread(plan, line);
@@ -80,7 +82,7 @@ export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLi
   const hosts = alike.flatMap((other) => other.hosts);
   return {
     state: line.state,
-    label: unread ? (line.changes ? "may do" : "check") : STATE_WORDS[line.state].label,
+    label: unread ? (line.changes ? "may do" : "check") : isUndo(line) ? "undo" : STATE_WORDS[line.state].label,
     title: oneLine(sharedTitle([{ title: line.title, host: line.hosts[0] }, ...alike])),
     hosts: oneLine(foldHosts(hosts, verbose ? Infinity : RANGES_SHOWN)),
     provisional: Boolean(line.provisional) && !plan.offline,
@@ -145,6 +147,17 @@ export function describeDisruption({ kind, task, targets, atOnce, certain }: Pla
   };
 }
 
+/** The blockers, with those that start "HOST: " and say the same in one. */
+export function describeBlockers({ blockers, lines }: Plan): string[] {
+  const known = new Set(lines.flatMap(({ hosts }) => hosts));
+  const parts = blockers.map((blocker) => {
+    const [host = "", ...rest] = blocker.split(": ");
+    return known.has(host) && rest.length > 0 ? { host, title: rest.join(": ") } : { title: blocker };
+  });
+  const groups = groupBy(parts, ({ host, title }) => (host ? `\n${title.replaceAll(host, "\0")}` : title));
+  return [...groups.values()].map((group) => (group[0].host ? `${hostsOf(group)}: ` : "") + sharedTitle(group));
+}
+
 /** No disruption can be promised while steps that change things could not be judged. */
 export function noDisruption(plan: Plan): string {
   const open = plan.lines.some((line) => line.changes && (line.state === "deferred" || line.state === "unknown"));
@@ -167,7 +180,7 @@ export function planVerdict({ counts, offline }: Plan): string {
 
 export function countsByTask(plan: Plan): Map<string, Partial<Record<PlanState, number>>> {
   const tasks = new Map<string, Partial<Record<PlanState, number>>>();
-  for (const { task, state, hosts } of plan.lines) {
+  for (const { task, state, hosts } of plan.lines.filter((line) => !isUndo(line))) {
     const counts = tasks.get(task) ?? {};
     counts[state] = (counts[state] ?? 0) + Math.max(1, hosts.length);
     tasks.set(task, counts);

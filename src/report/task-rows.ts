@@ -15,6 +15,8 @@ interface RunningStep extends StepRef {
   findings?: Finding[];
 }
 
+const undoName = ({ host, title }: Pick<StepRef, "host" | "title">) => `undo\n${host}\n${title}`;
+
 /** What the live view knows of one task. Events only update it; text is made when a frame is drawn. */
 export class TaskRow {
   private readonly steps = new Map<string, RunningStep>();
@@ -40,9 +42,12 @@ export class TaskRow {
       case "step-started":
         this.steps.set(event.key, event);
         break;
-      case "progress":
-        this.steps.set(event.key, { ...this.steps.get(event.key), ...event });
+      case "progress": {
+        const key = this.steps.has(event.key) ? event.key : undoName(event);
+        const step = this.steps.get(key);
+        if (step) this.steps.set(key, { ...step, text: event.text, findings: event.findings });
         break;
+      }
       case "step-finished":
       case "step-failed":
       case "step-stopped":
@@ -50,10 +55,10 @@ export class TaskRow {
         if (event.type === "step-finished" && event.status === "changed") this.changes++;
         break;
       case "undo-started":
-        this.steps.set(event.id, { ...event, key: event.id, title: `undo: ${event.title}` });
+        this.steps.set(undoName(event), { ...event, key: event.id, title: `undo: ${event.title}` });
         break;
       case "undo-finished":
-        this.steps.delete(event.id);
+        this.steps.delete(undoName(event));
         break;
       default:
     }

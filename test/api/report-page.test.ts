@@ -94,3 +94,12 @@ test.each([
   const { page } = await open(renderPlanPage(samplePlan(3)), { colorScheme });
   expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe(background);
 });
+
+test("what another run has put back since is no longer listed, and takes none of this run's time", async () => {
+  const events = firstSitting(sampleRun(3));
+  const undo = { id: "u-w-2", title: "uncordon w-2", task: "workers", host: "w-2", time: events.at(-1).time + 9e6 };
+  events.push({ type: "undo-started", ...undo }, { type: "undo-finished", status: "done", ...undo });
+  const { page, textOf } = await open(renderRunPage(events));
+  expect(await textOf("Kept on purpose")).toMatch(/purpose\s+uncordon w-3\n/);
+  expect(await page.locator("header").innerText()).toContain("5m33s");
+});

@@ -1,5 +1,7 @@
 import type { EventOf, OwedUndo, RunEvent, StepRef, TaskNode } from "../../engine/events.ts";
 
+const LONG_SILENCE = 60_000;
+
 /** Times are milliseconds of running: the pauses between sittings are left out. */
 export interface Interval {
   from: number;
@@ -31,6 +33,7 @@ export interface History {
   taskSpans: TaskSpan[];
   spans: Span[];
   undos: Map<string, { undo: OwedUndo; end?: EventOf<"undo-finished"> }>;
+  finishedSteps: Set<string>;
   notes: EventOf<"note">[];
   length: number;
 }
@@ -56,9 +59,13 @@ function readSitting(history: History, start: EventOf<"run-started">, events: Ru
     tasks.set(task, span);
     return span;
   };
+  let over = false;
   for (const event of events) {
     // A clock that is set back must not make time run backwards.
-    sitting.to = Math.max(sitting.to, sitting.from + event.time - start.time);
+    const time = Math.max(sitting.to, sitting.from + event.time - start.time);
+    // A later run that puts back what this one left writes that here too, however long after.
+    over ||= sitting.end !== undefined || (event.type === "undo-started" && time - sitting.to > LONG_SILENCE);
+    if (!over) sitting.to = time;
     switch (event.type) {
       case "task-started":
         openTask(event.task);
@@ -74,9 +81,10 @@ function readSitting(history: History, start: EventOf<"run-started">, events: Ru
         open(event.key, event, event.gate ? "gate" : "step");
         break;
       case "intent":
-        (steps.get(event.key) ?? open(event.key, event)).intent = event;
+        Object.assign(steps.get(event.key) ?? {}, { intent: event });
         break;
       case "step-finished":
+        history.finishedSteps.add(event.key);
         close(event.key, event, { status: event.status });
         break;
       case "step-failed":
@@ -120,6 +128,7 @@ export function readHistory(events: RunEvent[]): History {
     taskSpans: [],
     spans: [],
     undos: new Map(),
+    finishedSteps: new Set(),
     notes: [],
     length: 0,
   };

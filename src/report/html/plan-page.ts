@@ -2,6 +2,7 @@ import type { Plan, PlanState } from "../../engine/plan-types.ts";
 import {
   countsByTask,
   describeCounts,
+  describeBlockers,
   describeDisruption,
   leadingState,
   noDisruption,
@@ -51,7 +52,7 @@ export function renderPlanPage(plan: Plan): string {
   const subtitle = offline ? OFFLINE : `Steps are counted once for each host.${cluster ? ` Cluster ${cluster}` : ""}`;
   return page(`Plan for ${workflow}`, [
     header(`Plan for ${workflow}`, verdict(plan), subtitle, figures),
-    section("Will block the run", list(plan.blockers), "bad"),
+    section("Will block the run", list(describeBlockers(plan)), "bad"),
     section("Disruption", list(disruptions) || noDisruption(plan), disruptions.length > 0 ? "change" : undefined),
     leftoverSections(plan.leftovers),
     notesSection(plan.notes),

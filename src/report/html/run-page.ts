@@ -1,5 +1,5 @@
 import { formatDuration } from "../../duration.ts";
-import type { Failure, Leftover, RunEvent, RunStatus } from "../../engine/events.ts";
+import type { EventOf, Failure, Leftover, RunEvent, RunStatus } from "../../engine/events.ts";
 import { InvalidInput } from "../../errors.ts";
 import { hostsOf, sharedTitle, withoutHost } from "../hosts.ts";
 import { groupFailures, nextCommands, showValue, STATUS_WORDS } from "../outcome.ts";
@@ -44,14 +44,24 @@ const failureCards = (failures: Failure[]): Content =>
   });
 
 /** With no closing event to list them, they are the undos that were recorded and did not end. */
-function outstanding({ undos }: History): Leftover[] {
+function outstanding({ undos, finishedSteps }: History): Leftover[] {
   return [...undos.values()]
     .filter(({ end }) => !end || end.status === "failed")
-    .map(({ undo: { run, title, host, when }, end }) => {
+    .map(({ undo, end }) => {
+      const { run, title, host } = undo;
+      const when = (finishedSteps.has(undo.key) && undo.afterwards) || undo.when;
       if (when === "later") return { run, title, host, state: "kept", why: "left for a later workflow" };
       const due = when === "always" ? "its block ends" : `its block ends in ${when}`;
       return { run, title, host, state: "owed", why: end?.message ?? `due when ${due}, which is not recorded` };
     });
+}
+
+/** Without those that another run has put back since. */
+function stillLeft({ undos }: History, { leftovers, time }: EventOf<"run-finished">): Leftover[] {
+  const nameOf = ({ run, host, title }: Pick<Leftover, "run" | "host" | "title">) => `${run}\n${host}\n${title}`;
+  const since = [...undos.values()].filter(({ end }) => end && end.status !== "failed" && end.time > time);
+  const settled = new Set(since.map(({ undo }) => nameOf(undo)));
+  return leftovers.filter((leftover) => !settled.has(nameOf(leftover)));
 }
 
 function brokenOff({ spans }: History, last: Sitting): Content {
@@ -72,12 +82,12 @@ export function renderRunPage(events: RunEvent[]): string {
   const { run, workflow, user, machine, invocation } = first.start;
   const { end } = last;
   const critical = criticalPath(history);
-  const leftovers = end?.leftovers ?? outstanding(history);
+  const leftovers = end ? stillLeft(history, end) : outstanding(history);
   const counted = new Set(end?.failures.map(({ key }) => key));
   const earlier = spans.flatMap(({ failure, to }) =>
     !failure || (counted.has(failure.key) && to >= last.from) ? [] : failure,
   );
-  const next = nextCommands(end ?? { run, status: "interrupted", failures: [], leftovers }, last.start);
+  const next = nextCommands({ run, status: "interrupted", failures: [], ...end, leftovers }, last.start);
   const changed = spans.filter(({ kind, status }) => kind !== "undo" && status === "changed");
   const valueTable = (heading: string, values: Record<string, unknown>) =>
     table(

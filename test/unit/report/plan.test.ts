@@ -94,3 +94,10 @@ describe("hostile text", () => {
     for (const node of nodes ?? []) expect(node).toMatch(/^ {2}t\d+\["([\w ,./-]|#\d+;|<br>)*"\](:::\w+)?$/);
   });
 });
+
+test("a blocker that many hosts share is told once", () => {
+  const hosts = range("w-", 200);
+  const blockers = [...hosts.map((host) => `${host}: swap is on at ${host}`), "skew: too wide"];
+  const shown = formatPlan(planOf([change({ hosts })], { blockers }), "text");
+  expect(shown).toContain("Will block the run:\n  - w-[1:200]: swap is on at <host>\n  - skew: too wide\n\n");
+});
