@@ -14,6 +14,9 @@ export interface Trust {
   /** PEM. Trusted instead of this machine's authorities. */
   ca?: string;
   insecure?: boolean;
+  /** PEM: a client certificate and its key. */
+  cert?: string;
+  key?: string;
 }
 
 const CONNECT_TIMEOUT = 10_000;
@@ -49,6 +52,8 @@ export function secured(socket: Duplex, url: URL, trust: Trust, signal: AbortSig
     host,
     servername: isIP(host) ? undefined : host,
     rejectUnauthorized: !trust.insecure,
+    cert: trust.cert,
+    key: trust.key,
     ...(trust.ca || trust.insecure ? { ca: trust.ca } : { secureContext: (machineTrust ??= trustOfMachine()) }),
   });
   return established(tls, "secureConnect", signal);

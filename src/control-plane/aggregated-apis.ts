@@ -1,0 +1,78 @@
+import type { ReadContext } from "../action.ts";
+import { Api } from "../kube/api.ts";
+import { statusMessage } from "../kube/errors.ts";
+import type { KubeObject } from "../kube/object.ts";
+import type { ApiResponse } from "../kube/types.ts";
+import { abortable, isTimeout, within } from "../poll.ts";
+import { conditionIs, oneLine, specOf } from "../readiness/fields.ts";
+import { API_SERVICES } from "../readiness/kinds.ts";
+import { backendOf } from "../readiness/rules/api-service.ts";
+import { isRecord } from "../source/values.ts";
+
+/** Discovery takes milliseconds. The aggregator itself gives a backend five seconds. */
+const DISCOVERY_TIME = 5000;
+
+interface Spec {
+  group: string;
+  version: string;
+  service: { namespace: string; name: string; port?: number };
+}
+
+export interface DeadApi {
+  object: KubeObject;
+  reason: string;
+}
+
+function discoveryPath(object: KubeObject): string {
+  const { group, version } = specOf<Spec>(object);
+  return `/apis/${group}/${version}`;
+}
+
+/** Undefined if no answer came in time. An API server that cannot be reached at all throws. */
+async function ask({ kube, signal }: ReadContext, path: string): Promise<ApiResponse | undefined> {
+  try {
+    return await within(
+      DISCOVERY_TIME,
+      (limited) => abortable(kube.request({ path, signal: limited }), limited),
+      signal,
+    );
+  } catch (error) {
+    signal.throwIfAborted();
+    if (isTimeout(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Why an API's discovery fails, by asking it: the APIService's status can be out of date. */
+export async function discoveryFault(context: ReadContext, object: KubeObject): Promise<string | undefined> {
+  const answer = await ask(context, discoveryPath(object));
+  // 429 is the API server holding back a burst, and says nothing of the backend.
+  if (answer?.status === 429) return undefined;
+  if (answer?.status === 200 && isRecord(answer.body) && Array.isArray(answer.body.resources)) return undefined;
+  const known = conditionIs(object, "Available", "False")?.message;
+  if (!answer) return `its discovery does not answer${known ? `: ${oneLine(known)}` : ""}`;
+  if (answer.status === 200) return "its discovery answers with no list of resources";
+  return `its discovery answers ${answer.status}: ${oneLine(known ?? statusMessage(answer))}`;
+}
+
+/** Why the backend of an APIService does not serve, asked through its Service, so the APIService may be absent. */
+export async function backendFault(context: ReadContext, object: KubeObject): Promise<string | undefined> {
+  const { namespace, name, port = 443 } = specOf<Spec>(object).service ?? { namespace: "", name: "" };
+  const proxy = `/api/v1/namespaces/${namespace}/services/https:${name}:${port}/proxy`;
+  const answer = await ask(context, proxy + discoveryPath(object));
+  if (!answer) return `Service ${namespace}/${name} does not answer`;
+  // The proxy carries no identity, so a backend that is well may refuse it.
+  if ([200, 401, 403].includes(answer.status)) return undefined;
+  return `Service ${namespace}/${name} answers ${answer.status}: ${oneLine(statusMessage(answer))}`;
+}
+
+export const listAggregated = async (context: ReadContext): Promise<KubeObject[]> =>
+  (await new Api(context).list(API_SERVICES, { managedFields: true })).filter(backendOf);
+
+export async function deadAmong(context: ReadContext, objects: KubeObject[]): Promise<DeadApi[]> {
+  const asked = objects.filter(backendOf).map(async (object) => {
+    const reason = await discoveryFault(context, object);
+    return reason ? [{ object, reason }] : [];
+  });
+  return (await Promise.all(asked)).flat();
+}

@@ -1,0 +1,90 @@
+import type { ReadContext } from "../action.ts";
+import { messageOf } from "../errors.ts";
+import { Api } from "../kube/api.ts";
+import { hasStatus } from "../kube/errors.ts";
+import type { KubeObject } from "../kube/object.ts";
+import { conditionIs, conditionsOf, specOf, statusOf } from "../readiness/fields.ts";
+import { judgeFreshness, ObjectSet } from "../readiness/index.ts";
+import { CERTIFICATE_REQUESTS, NODE_LEASES, NODES } from "../readiness/kinds.ts";
+import {
+  judgeRequest,
+  type KnownNode,
+  kindOfRequest,
+  nodeRequested,
+  normalAddress,
+  parseRequest,
+} from "./csr-policy.ts";
+
+export interface Approvable {
+  csr: KubeObject;
+  node: string;
+  kind: "client" | "serving";
+}
+
+export interface CsrRound {
+  approvable: Approvable[];
+  left: { name: string; reason: string }[];
+}
+
+const addressesOf = (node: KubeObject) =>
+  (statusOf<{ addresses: { address: string }[] }>(node).addresses ?? []).map(({ address }) => normalAddress(address));
+
+/** The nodes with these names, or else every Node that the cluster has. */
+async function knownNodes(context: ReadContext, names: string[] | undefined): Promise<Map<string, KnownNode>> {
+  const api = new Api(context);
+  const [nodes, leases] = await Promise.all([api.list(NODES), api.listIfServed(NODE_LEASES)]);
+  const around = new ObjectSet([], context.kube.now());
+  around.replace(NODE_LEASES, leases);
+  const byName = new Map(nodes.map((node) => [node.metadata.name, node]));
+  // A kubelet reports its own addresses, so one that two nodes claim proves nothing.
+  const claims = new Map<string, number>();
+  for (const address of nodes.flatMap((node) => [...new Set(addressesOf(node))])) {
+    claims.set(address, (claims.get(address) ?? 0) + 1);
+  }
+  const describe = (name: string): [string, KnownNode] => {
+    const node = byName.get(name);
+    const addresses = node ? addressesOf(node).filter((address) => claims.get(address) === 1) : [];
+    const alive = node !== undefined && Boolean(conditionIs(node, "Ready", "True")) && !judgeFreshness(node, around);
+    return [name, { addresses: [name, ...addresses], alive }];
+  };
+  return new Map((names ?? [...byName.keys()]).map(describe));
+}
+
+/** The inventory's nodes; undefined if it has none. A host that cannot be named is no known node. */
+async function inventoryNodes(context: ReadContext): Promise<string[] | undefined> {
+  const hosts = ["control_plane", "workers"].flatMap((group) => context.inventory.groups.get(group) ?? []);
+  if (hosts.length === 0) return undefined;
+  const named = await Promise.allSettled(hosts.map((host) => context.nodeOf(host)));
+  context.signal.throwIfAborted();
+  return named.flatMap((name) => (name.status === "fulfilled" ? name.value : []));
+}
+
+/** Sorts the kubelets' pending requests into those that may be approved and those left to a person. */
+export async function reviewRequests(context: ReadContext, nodes?: string[]): Promise<CsrRound> {
+  const all = await new Api(context).list(CERTIFICATE_REQUESTS);
+  const waiting = all.filter((csr) => conditionsOf(csr).length === 0 && kindOfRequest(csr));
+  const round: CsrRound = { approvable: [], left: [] };
+  if (waiting.length === 0) return round;
+  const known = await knownNodes(context, nodes ?? (await inventoryNodes(context)));
+  for (const csr of waiting) {
+    const verdict = await parseRequest(specOf<{ request: string }>(csr).request ?? "").then(
+      (requested) => judgeRequest(csr, requested, known.get(nodeRequested(requested) ?? "")),
+      (error: unknown) => ({ refusal: `it cannot be read: ${messageOf(error)}` }),
+    );
+    if ("refusal" in verdict) round.left.push({ name: csr.metadata.name, reason: verdict.refusal });
+    else round.approvable.push({ csr, ...verdict });
+  }
+  return round;
+}
+
+/** False if the request changed or went since it was judged. */
+export async function approve(context: ReadContext, { csr, node }: Approvable): Promise<boolean> {
+  const condition = { type: "Approved", status: "True", reason: "KeelhaulApprove", message: `${node} is a known node` };
+  try {
+    await new Api(context).replace({ ...csr, status: { conditions: [condition] } }, { subresource: "approval" });
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 404, 409)) return false;
+    throw error;
+  }
+}
