@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { ApiError, bodyOf, canHeal, hasStatus, NotServed } from "./errors.ts";
+import { ApiError, bodyOf, canHeal, hasStatus, meansNone, NotServed } from "./errors.ts";
 import { isMissingObject } from "./list.ts";
 import type { KubeObject } from "./object.ts";
 import { collectionPath, describeLocation, locate, objectPath, selectionOf } from "./paths.ts";
@@ -63,7 +63,7 @@ export class Api {
     try {
       return await this.list<T>(selection, options);
     } catch (error) {
-      if (error instanceof NotServed) return [];
+      if (meansNone(error)) return [];
       throw error;
     }
   }

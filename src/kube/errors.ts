@@ -26,14 +26,21 @@ export class ApiError extends StepFailed {
 
 /** The cluster surely does not serve this kind, at least not yet. */
 export class NotServed extends ApiError {
+  /** It serves one with nearly this name. */
+  readonly misspelt: boolean;
+
   constructor({ kind, apiVersion, group }: KindName, hint?: string) {
     const where = apiVersion || group ? ` in ${apiVersion || group}` : "";
     super(`the cluster does not serve the kind ${kind}${where}${hint ? ` (${hint})` : ""}`, {
       status: 404,
       heals: false,
     });
+    this.misspelt = hint !== undefined;
   }
 }
+
+/** A kind that is not served has no objects, but a typing mistake must not pass for that. */
+export const meansNone = (error: unknown): boolean => error instanceof NotServed && !error.misspelt;
 
 export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiError =>
   error instanceof ApiError && error.status !== undefined && statuses.includes(error.status);

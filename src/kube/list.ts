@@ -20,7 +20,8 @@ export interface Listing {
 /** Items of a list come without their kind. */
 export function complete(item: KubeObject, { apiVersion, kind }: Resource, options: ListOptions = {}): KubeObject {
   const { managedFields: _, ...metadata } = item.metadata;
-  if (options.metadataOnly) return { apiVersion, kind, metadata };
+  // kubectl keeps a copy of the whole object in an annotation.
+  if (options.metadataOnly) return { apiVersion, kind, metadata: { ...metadata, annotations: undefined } };
   return Object.assign({ apiVersion, kind }, item, options.managedFields ? {} : { metadata });
 }
 

@@ -1,0 +1,3 @@
+export { judgeObject } from "./judge-object.ts";
+export type { Assessment, Demands, Gate, GateContext, Predicate, Target, WaitOptions } from "./types.ts";
+export { describeGate, judgeOnce, waitFor } from "./wait.ts";
