@@ -1,10 +1,12 @@
-import type { HostWriter } from "../host/types.ts";
+import type { HostReader, HostWriter } from "../host/types.ts";
 import type { Kube } from "../kube/types.ts";
 
 export interface LockOptions {
   /** Named in the refusal that another run gets. A resume has the same `run`. */
   holder: { run: string; workflow: string; user: string; machine: string };
   controlPlanes: HostWriter[];
+  /** The other hosts. They are contacted only on a takeover, to wait for the dead run's detached commands. */
+  otherHosts?: HostReader[];
   /** Absent when the run has no cluster. */
   kube?: Kube;
   /** `--force-lock`: go on without a majority. It never overrides a live holder. */
