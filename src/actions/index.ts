@@ -1,7 +1,14 @@
 import type { Action } from "../action.ts";
 import { controlPlaneActions } from "./control-plane/index.ts";
+import { flowActions } from "./flow/index.ts";
 import { hostActions } from "./host/index.ts";
 import { kubeActions } from "./kube/index.ts";
 import { lifecycleActions } from "./lifecycle/index.ts";
 
-export const builtInActions: Action[] = [...hostActions, ...kubeActions, ...controlPlaneActions, ...lifecycleActions];
+export const builtInActions: Action[] = [
+  ...flowActions,
+  ...hostActions,
+  ...kubeActions,
+  ...controlPlaneActions,
+  ...lifecycleActions,
+];

@@ -40,7 +40,12 @@ export interface OwedUndo {
   key: string;
   block: string;
   step: Record<string, unknown>;
+  /** What its conditions and template files name. */
+  names?: Record<string, unknown>;
+  /** It was made from a secret. */
+  secret?: boolean;
   timeout?: number;
+  retries?: number;
   /** Relative paths in the step start here. */
   file: string;
 }
@@ -52,6 +57,8 @@ export interface Leftover {
   host?: string;
   state: "owed" | "kept";
   why: string;
+  /** It waits for a `settle: later`. */
+  later?: boolean;
 }
 
 export type RunStatus = "done" | "failed" | "refused" | "parked" | "interrupted";
