@@ -1,1 +1,11 @@
-export {};
+export { z } from "zod";
+export type { Action, ApplyContext, Change, Description, Inspection, ReadContext, Result, Undo } from "./action.ts";
+export { defineAction } from "./action.ts";
+export type { RunEnd } from "./engine/engine.ts";
+export type { Failure, Leftover, RunEvent, RunStatus } from "./engine/events.ts";
+export type { Plan, PlanLine } from "./engine/plan-types.ts";
+export { type Finding, InvalidInput, type Problem, Refused, StepFailed } from "./errors.ts";
+export { type Job, type LoadOptions, load } from "./runtime/job.ts";
+export { hasPendingChanges, type PlanOptions, plan } from "./runtime/plan.ts";
+export { type ResumeOptions, resume, run, undo } from "./runtime/run.ts";
+export type { RunOptions } from "./runtime/sit.ts";

@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { Command, Option } from "commander";
+import { stateDirOf } from "../runtime/places.ts";
+import type { Flags, Handler } from "./flags.ts";
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+const TEXT_OR_JSON = ["text", "json"];
+
+/** These show what is owed in their own way, or print something that a program reads. */
+const QUIET_ABOUT_OWED = new Set(["run", "plan", "resume", "undo", "completion"]);
+
+/** Each command's file is loaded only when it runs. */
+export function createProgram(signal: AbortSignal, done: (code: number) => void): Command {
+  const { version } = createRequire(import.meta.url)("keelhaul/package.json") as { version: string };
+  const program = new Command("keelhaul")
+    .description("Installs, upgrades and recovers Kubernetes and OpenShift clusters.")
+    .version(version)
+    .exitOverride()
+    .addHelpText(
+      "after",
+      "\nExit codes: 0 done, 1 failed, 2 invalid input, 3 changes pending, 4 refused, 5 parked, 130 interrupted",
+    );
+
+  function command(
+    usage: string,
+    about: string,
+    load: () => Promise<{ default: Handler<never> }>,
+    formats = TEXT_OR_JSON,
+  ) {
+    const own = program.command(usage).description(about);
+    return own
+      .optionsGroup("Common options:")
+      .option("-i, --inventory <path>", "an Ansible inventory (default: ./inventory.yaml, .yml or .ini)")
+      .option("--set <key=value>", "a parameter; key=@file reads a file", collect)
+      .option("--limit <pattern>", "run steps only on these hosts")
+      .option("--kubeconfig <path>", "credentials for the API")
+      .option("--context <name>", "the context in them")
+      .option("--state-dir <path>", "where runs are recorded (default: .keelhaul beside the inventory)")
+      .addOption(new Option("-o, --output <format>", "the form of the output").choices(formats).default("text"))
+      .optionsGroup("Options:")
+      .action(async () => {
+        const flags = own.opts<Flags>();
+        const stateDir = stateDirOf(flags);
+        if (!QUIET_ABOUT_OWED.has(own.name()) && existsSync(stateDir))
+          (await import("./owed.ts")).sayWhatIsOwed(stateDir);
+        done(await (await load()).default(own.args, flags as never, signal));
+      });
+  }
+
+  const planFormats = [...TEXT_OR_JSON, "markdown", "mermaid", "html"];
+  const forceLock = ["--force-lock", "go on when no majority of the control planes can be locked"] as const;
+  const verbose = ["-v, --verbose", "show whole scripts and files in the plan"] as const;
+  command(
+    "run <workflow>",
+    "plan, show, ask and run a built-in workflow, a file or a saved plan",
+    () => import("./run.ts"),
+  )
+    .option("-y, --yes", "run at once, without the preview and its question")
+    .option("--dry-run", "the same as `plan`")
+    .option(...forceLock)
+    .option(...verbose);
+  command("plan <workflow>", "show what a run would do, and change nothing", () => import("./plan.ts"), planFormats)
+    .option("--offline", "contact nothing")
+    .option("--out <file>", "save the plan, for `run FILE`")
+    .option("--exit-code", "exit with 3 if changes are pending")
+    .option(...verbose);
+  command("resume [run]", "finish a stopped run (default: the latest)", () => import("./resume.ts"))
+    .option("--approve", "agree to what the run is parked on")
+    .option("--skip <host>", "go on without this host", collect)
+    .option("--workflow <file>", "use this corrected workflow instead of the one that the run began with")
+    .addOption(new Option("--rerun", "run a step again whose outcome is unknown").conflicts("assumeDone"))
+    .option("--assume-done", "take such a step as finished")
+    .option("-y, --yes", "accepted as for `run`; a resume asks nothing")
+    .option(...forceLock);
+  command("undo [run]", "only put back what a stopped run still owes", () => import("./undo.ts"))
+    .option("--kept", "also undo what it kept on purpose, such as a cordon")
+    .option("-y, --yes", "accepted as for `run`; an undo asks nothing")
+    .option(...forceLock);
+  command("validate [workflows...]", "check workflows and the inventory", () => import("./validate.ts"));
+  command("inventory", "print the resolved inventory", () => import("./inventory.ts")).option(
+    "--show-secrets",
+    "print passwords and tokens too",
+  );
+  command("list [workflow]", "list the built-in workflows, or one workflow's parameters", () => import("./list.ts"));
+  command("schema", "print the JSON Schema of a workflow", () => import("./schema.ts"));
+  command("runs", "list the recorded runs", () => import("./runs.ts"));
+  command("report [run]", "make an HTML page of a run or a saved plan", () => import("./report.ts"), [
+    "text",
+    "html",
+  ]).option("--out <file>", "where to write it (default: standard output, or on a terminal the state folder)");
+  return program;
+}
