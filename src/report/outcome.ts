@@ -52,8 +52,10 @@ export function nextCommands(
     purpose,
     command: oneLine(["keelhaul", ...words, ...place].map(quote).join(" ")),
   });
-  const owing = new Set(leftovers.filter((left) => left.state === "owed" || status !== "done").map((left) => left.run));
-  const undos = [...owing].map((id) => next("To only put back what is listed above", "undo", id));
+  const owing = new Set(leftovers.filter(({ state }) => state === "owed").map((left) => left.run));
+  const undos = [...owing].map((id) => next("To put back only what is owed", "undo", id));
+  const isKept = leftovers.some((left) => left.run === run && left.state === "kept" && !left.later);
+  if (isKept) undos.push(next("To give up, and put back what is kept as well", "undo", run, "--kept"));
   if (status === "done" || start?.sitting === "undo") return undos;
   if (status === "parked") return [next("To approve and go on", "resume", run, "--approve"), ...undos];
   if (failures.some(({ reason }) => reason === "unknown-outcome")) {

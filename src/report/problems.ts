@@ -54,10 +54,13 @@ function excerpt(lines: string[], { line, column }: Position): string[] {
 export function formatProblems(problems: Problem[]): string {
   const files = new Map<string, string[]>();
   const linesIn = (file: string) => files.get(file) ?? files.set(file, sourceLines(file)).get(file) ?? [];
-  const blocks = problems.map(({ message, at, hint }) => [
+  // A long hint, such as a list of all valid keys, is given once.
+  const firstWith = new Map(problems.map(({ hint }, index) => [hint, index] as const).reverse());
+  const isNews = (hint: string, index: number) => hint.length <= WIDTH || firstWith.get(hint) === index;
+  const blocks = problems.map(({ message, at, hint }, index) => [
     ...linesOf(clean(describeProblem({ message, at }))).map(bold),
     ...(at?.line === undefined ? [] : excerpt(linesIn(at.file), at)),
-    ...(hint ? hang(`  ${cyan("hint:")} `, linesOf(clean(hint))) : []),
+    ...(hint && isNews(hint, index) ? hang(`  ${cyan("hint:")} `, linesOf(clean(hint))) : []),
   ]);
   return paragraphs([...blocks, problems.length > 1 ? [`${count(problems.length, "problem")}.`] : []]);
 }

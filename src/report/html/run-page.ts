@@ -50,7 +50,7 @@ function outstanding({ undos, finishedSteps }: History): Leftover[] {
     .map(({ undo, end }) => {
       const { run, title, host } = undo;
       const when = (finishedSteps.has(undo.key) && undo.afterwards) || undo.when;
-      if (when === "later") return { run, title, host, state: "kept", why: "left for a later workflow" };
+      if (when === "later") return { run, title, host, state: "kept", later: true, why: "left for a later workflow" };
       const due = when === "always" ? "its block ends" : `its block ends in ${when}`;
       return { run, title, host, state: "owed", why: end?.message ?? `due when ${due}, which is not recorded` };
     });

@@ -74,7 +74,8 @@ test.each([
   [{ status: "parked" }, ["resume r1 --approve"]],
   [{ status: "failed", failures: [{ reason: "unknown-outcome" }] }, ["resume r1 --rerun", "resume r1 --assume-done"]],
   [{ status: "done", leftovers: [{ run: "r0", state: "owed" }] }, ["undo r0"]],
-  [{ status: "done", leftovers: [{ run: "r1", state: "kept" }] }, []],
+  [{ status: "done", leftovers: [{ run: "r1", state: "kept", later: true }] }, []],
+  [{ status: "failed", leftovers: [{ run: "r1", state: "kept" }] }, ["resume r1", "undo r1 --kept"]],
 ])("after %j the next command is %j", (ending, expected) => {
   const next = nextCommands({ run: "r1", failures: [], leftovers: [], ...ending } as any, undefined, "my state");
   expect(next.map(({ command }) => command)).toEqual(expected.map((verb) => `keelhaul ${verb} --state-dir 'my state'`));
