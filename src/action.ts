@@ -134,7 +134,7 @@ export interface Action<Input = unknown, Data = unknown> {
   name: string;
   /** A strict object: the key `name` and its siblings, such as `{run, env, unless}`. `.describe()` feeds editors. */
   input: z.ZodType<Input>;
-  /** By dotted path, `*` for any key or index: `{"env.*": "text"}`. */
+  /** By dotted path, `*` for any key or index and `#` for an index alone: `{"env.*": "text"}`. */
   fields?: Record<string, FieldKind>;
   /** What it needs, judged from the step as written. "host" must have `hosts` or `at` over it. */
   needs(step: Record<string, unknown>): ("host" | "cluster")[];
@@ -143,7 +143,7 @@ export interface Action<Input = unknown, Data = unknown> {
   describe(input: Input): Description;
   inspect(input: Input, context: ReadContext): Promise<Inspection<Data>>;
   apply?(input: Input, data: Data, context: ApplyContext): Promise<Result | void>;
-  /** Gates only. On abort it throws a StepFailed that says what it was waiting for. */
+  /** A gate; with `apply` too, it is called only when `inspect` says "waiting". On abort it throws a StepFailed that says what it was waiting for. */
   wait?(input: Input, context: ReadContext): Promise<Result | void>;
   /**
    * Called on resume for an `apply` whose end was not recorded, with that try's `key` and `memo`.
@@ -151,6 +151,9 @@ export interface Action<Input = unknown, Data = unknown> {
    */
   reattach?(input: Input, memo: unknown, context: ApplyContext): Promise<Result | undefined>;
 }
+
+export const isGate = ({ wait, apply }: { wait?: unknown; apply?: unknown }) =>
+  wait !== undefined && apply === undefined;
 
 export function defineAction<Input, Data = undefined>(action: Action<Input, Data>): Action<Input, Data> {
   return action;

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { Action, Change, Result, Undo } from "../action.ts";
+import { type Action, type Change, isGate, type Result, type Undo } from "../action.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import { portablePath } from "../workflow/sources.ts";
 import { applyContext, type Call, readContext } from "./context.ts";
@@ -19,7 +19,8 @@ const digest = (text: string) => hash("sha256", text).slice(0, 20);
 
 /** Inspect, record, apply: the one way in which a run changes anything, for steps and undos alike. */
 export async function carryOut(call: Call, action: Action, input: unknown): Promise<Done> {
-  if (action.wait) return { changed: false, result: (await action.wait(input, readContext(call))) ?? undefined };
+  const waited = async () => (await action.wait?.(input, readContext(call))) ?? undefined;
+  if (isGate(action)) return { changed: false, result: await waited() };
   const { frame } = call;
   const { history } = frame.sitting;
   const resumed = await reattach(call, action, input);
@@ -29,6 +30,7 @@ export async function carryOut(call: Call, action: Action, input: unknown): Prom
   const tries = history.tries.get(frame.key) ?? 0;
   // An earlier try may be why it is right now, and what hangs on `changed` must still happen.
   if (inspection.state === "right") return { changed: tries > 0, result: inspection.result, note: inspection.note };
+  if (inspection.state === "waiting" && action.wait) return { changed: tries > 0, result: await waited() };
   if (inspection.state === "waiting" || !action.apply)
     throw new StepFailed(`\`${action.name}\` cannot do what it found`);
 

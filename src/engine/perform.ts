@@ -1,4 +1,4 @@
-import type { Result } from "../action.ts";
+import { isGate, type Result } from "../action.ts";
 import { StepFailed } from "../errors.ts";
 import { Lazy } from "../workflow/expression/values.ts";
 import type { ActionBody, Step } from "../workflow/types.ts";
@@ -21,7 +21,7 @@ function replay(frame: Frame, step: Step, body: ActionBody): Outcome | undefined
   const record = history.finished.get(frame.key);
   if (!record) return undefined;
   const changed = record.status === "changed";
-  if (!changed && frame.pin < (body.action.wait ? Pin.gates : Pin.reads)) return undefined;
+  if (!changed && frame.pin < (isGate(body.action) ? Pin.gates : Pin.reads)) return undefined;
   const result = record.withheld ? undefined : world.secrets.restore(record.result ?? {});
   if (result) return outcomeOf(changed, result);
   if (changed && !record.withheld) return outcomeOf(changed, record.result);
@@ -41,7 +41,7 @@ async function performAnew(frame: Frame, step: Step, body: ActionBody): Promise<
   const input = parsed(action.input, written);
   const ref = refOf(frame, name ?? action.describe(input).summary, action.name);
   if (sitting.stopped) throw sitting.stopped;
-  sitting.emit({ type: "step-started", ...ref, gate: action.wait && true });
+  sitting.emit({ type: "step-started", ...ref, gate: isGate(action) || undefined });
   const deadline = new Deadline(frame, action.timeout);
   let done: Done;
   try {
@@ -60,7 +60,7 @@ async function performAnew(frame: Frame, step: Step, body: ActionBody): Promise<
     if (undo.key === frame.key) undo.when = undo.afterwards ?? undo.when;
   }
   if (frame.secret) keepSecret(frame, result);
-  const status = changed ? "changed" : action.wait ? "passed" : "right";
+  const status = changed ? "changed" : isGate(action) ? "passed" : "right";
   const kept = frame.secret ? { withheld: true } : { note, result };
   sitting.emit({ type: "step-finished", ...ref, status, ...kept });
   return outcomeOf(changed, result);

@@ -1,4 +1,4 @@
-import type { Action, Description, Inspection } from "../action.ts";
+import { type Action, type Description, type Inspection, isGate } from "../action.ts";
 import { messageOf, Refused, StepFailed } from "../errors.ts";
 import { NotKnown } from "../workflow/expression/values.ts";
 import type { ActionBody, Step } from "../workflow/types.ts";
@@ -95,13 +95,13 @@ function record(
   if (gap) return previewFault(frame, step, entry, gap);
   const quiet = { ...entry, detail: undefined, disruptions: undefined };
   if (inspection.state === "waiting") {
-    plan.add(frame, { ...quiet, state: "waits", reason: frame.secret ? undefined : inspection.reason });
+    plan.add(frame, { ...quiet, state: "waits", changes: false, reason: frame.secret ? undefined : inspection.reason });
     frame.upstream.pending ??= entry.title;
     return standIn(false, later());
   }
   const { result, note } = inspection;
   if (frame.secret) keepSecret(frame, result);
-  plan.add(frame, { ...quiet, state: action.wait ? "passes" : "right", reason: frame.secret ? undefined : note });
+  plan.add(frame, { ...quiet, state: isGate(action) ? "passes" : "right", reason: frame.secret ? undefined : note });
   const outcome = outcomeOf(false, result);
   // What a probe printed while failing for want of an earlier change is not what the run will get.
   return frame.upstream.pending && result?.exit ? { ...standIn(false, later()), exit: result.exit } : outcome;

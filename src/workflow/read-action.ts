@@ -12,9 +12,10 @@ import { checkReferences, type Visible } from "./references.ts";
 import type { ActionBody } from "./types.ts";
 
 function kindAt(action: Action, path: Path): FieldKind | undefined {
+  const fits = (part: string, key?: string | number) => part === "*" || part === (typeof key === "number" ? "#" : key);
   return Object.entries(action.fields ?? {}).find(([pattern]) => {
     const parts = pattern.split(".");
-    return parts.length === path.length && parts.every((part, index) => part === "*" || part === String(path[index]));
+    return parts.length === path.length && parts.every((part, index) => fits(part, path[index]));
   })?.[1];
 }
 

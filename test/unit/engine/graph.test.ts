@@ -62,7 +62,7 @@ tasks:
 test("past tolerate no further host starts", async () => {
   const r = rig('steps: [{hosts: workers, parallel: 1, tolerate: 1, do: "${{ host.name }}"}]', { hosts: 4 });
   Object.assign(r.failing, { h1: 1, h3: 1 });
-  expect((await r.run()).failures.map(({ host }) => host).sort()).toEqual(["h1", "h3"]);
+  expect((await r.run()).failures.map(({ host }) => String(host)).sort()).toEqual(["h1", "h3"]);
   expect(r.log).toEqual(["h2"]);
 });
 

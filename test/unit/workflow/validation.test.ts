@@ -113,7 +113,7 @@ test("any structure loads, or is refused as invalid input", async () => {
   }));
   const r = rig("");
   await fc.assert(
-    fc.asyncProperty(node, fc.dictionary(keys, node, { maxKeys: 3 }), async (top, step) => {
+    fc.asyncProperty(node, fc.dictionary(keys, node, { maxKeys: 3 }), async (top: any, step) => {
       r.write("flow.yaml", JSON.stringify({ steps: [step], ...(top?.constructor === Object && top) }));
       await r.job().catch((error) => expect(error).toBeInstanceOf(InvalidInput));
     }),
