@@ -9,8 +9,11 @@ import { quote } from "./shell.ts";
  * The command holds a flock on the record while it lives, so "started" without the flock means that it was lost.
  */
 
-const FOLDER = `if [ -w /var/lib ]; then kh_runs=/var/lib/keelhaul/runs
-else kh_runs=\${XDG_STATE_HOME:-$HOME/.local/state}/keelhaul/runs; fi`;
+/** Sets $kh_home, where a host keeps what must outlast a reboot. */
+export const STATE_FOLDER = `if [ -w /var/lib ]; then kh_home=/var/lib/keelhaul
+else kh_home=\${XDG_STATE_HOME:-$HOME/.local/state}/keelhaul; fi`;
+
+const FOLDER = `${STATE_FOLDER}; kh_runs=$kh_home/runs`;
 
 const READ = `kh_read() {
   kh_state=new kh_value=
@@ -81,8 +84,7 @@ export const forgetScript = (name: RecordName): string => `${opened(name)}
 rm -f "$kh_record.out" "$kh_record.err" "$kh_record"`;
 
 export const forgetRunScript = (run: string): string => `${FOLDER}
-rm -rf "$kh_runs"/${quote(run)}
-rmdir "$kh_runs" "\${kh_runs%/*}" 2>/dev/null || :`;
+rm -rf "$kh_runs"/${quote(run)}`;
 
 /** Prints the id of each run, other than $RUN, that still has a command running. */
 export const OTHER_RUNS_SCRIPT = `${FOLDER}; ${READ}

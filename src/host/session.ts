@@ -66,9 +66,10 @@ export class Session {
     });
   }
 
-  /** Shell code that ends a frame on both streams. */
+  /** Shell code that ends a frame on both streams. It holds the marker in two parts, since `ps` may show it. */
   endOfFrame(status: string): string {
-    return `printf ${this.marker}%03d ${status}; printf ${this.marker}000 >&2`;
+    const print = `printf %s%s%03d ${this.marker.slice(0, 16)} ${this.marker.slice(16)}`;
+    return `${print} ${status}; ${print} 0 >&2`;
   }
 
   /** All that the unfinished frame has printed on standard error. */

@@ -22,13 +22,19 @@ export interface Trust {
 const CONNECT_TIMEOUT = 10_000;
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
-let machineTrust: SecureContext | undefined;
+let machineContext: SecureContext | undefined;
 
 /** Node ignores the system's store, where a company's own CA usually is. */
-function trustOfMachine(): SecureContext {
+function machineAuthorities(): string[] {
   const files = [process.env.SSL_CERT_FILE ?? SYSTEM_BUNDLES.find(existsSync), process.env.NODE_EXTRA_CA_CERTS];
   const bundles = files.flatMap((file) => (file && existsSync(file) ? [readFileSync(file, "utf8")] : []));
-  return createSecureContext({ ca: [...rootCertificates, ...bundles] });
+  return [...rootCertificates, ...bundles];
+}
+
+function contextFor({ ca, cert, key, insecure }: Trust): SecureContext {
+  if (ca || insecure) return createSecureContext({ ca, cert, key });
+  if (cert) return createSecureContext({ ca: machineAuthorities(), cert, key });
+  return (machineContext ??= createSecureContext({ ca: machineAuthorities() }));
 }
 
 async function established<T extends Duplex>(socket: T, event: string, signal: AbortSignal): Promise<T> {
@@ -52,9 +58,7 @@ export function secured(socket: Duplex, url: URL, trust: Trust, signal: AbortSig
     host,
     servername: isIP(host) ? undefined : host,
     rejectUnauthorized: !trust.insecure,
-    cert: trust.cert,
-    key: trust.key,
-    ...(trust.ca || trust.insecure ? { ca: trust.ca } : { secureContext: (machineTrust ??= trustOfMachine()) }),
+    secureContext: contextFor(trust),
   });
   return established(tls, "secureConnect", signal);
 }
