@@ -1,0 +1,57 @@
+import type { KubeObject } from "../../kube/object.ts";
+import { conditionIs, describeCondition, namesOf, oneLine, statusOf } from "../../readiness/fields.ts";
+import { CLUSTER_VERSIONS, POOLS } from "../../readiness/kinds.ts";
+import { isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts";
+import { patch } from "../commands.ts";
+import type { Cause } from "../lead.ts";
+
+const annotation = ({ metadata }: KubeObject, name: string) => metadata.annotations?.[`machineconfiguration.openshift.io/${name}`];
+
+/** A pause is a fault only while it holds something back. */
+export const pausedPool: Cause = (scene) => {
+  const isUpgrading = scene.all(CLUSTER_VERSIONS).some((version) => statusOf<{ history: { state: string }[] }>(version).history?.[0]?.state === "Partial");
+  return scene.all(POOLS).flatMap((pool) => {
+    const hasChange = scene.verdict(pool).verdict === "failed";
+    if (!isPaused(pool) || !(hasChange || isUpgrading)) return [];
+    return {
+      cause: "paused-pool",
+      key: pool.metadata.name,
+      subjects: [pool],
+      root: true,
+      tell: () => ({
+        summary: `MachineConfigPool ${pool.metadata.name} is paused, so its nodes ${hasChange ? "do not get the change that is waiting" : "will not get the upgrade that is under way"}.`,
+        chain: ["spec.paused is true"],
+        evidence: ["Somebody paused it on purpose. Its nodes reboot one after another once it is unpaused."],
+        fix: patch(pool, { spec: { paused: false } }),
+      }),
+    };
+  });
+};
+
+export const degradedPool: Cause = (scene) =>
+  scene.unready(POOLS).flatMap((pool) => {
+    const [condition] = ["RenderDegraded", "NodeDegraded", "Degraded"].flatMap((type) => conditionIs(pool, type, "True") ?? []);
+    if (!condition) return [];
+    return {
+      cause: "degraded-pool",
+      key: pool.metadata.name,
+      subjects: [pool],
+      root: true,
+      tell() {
+        const nodes = nodesOf(pool, scene.objects).filter((node) => /Degraded|Unreconcilable/.test(annotation(node, "state") ?? ""));
+        const reasons = nodes.map((node) => `${node.metadata.name}: ${oneLine(annotation(node, "reason") ?? "")}`);
+        const isDrain = /failed to drain/.test([condition.message, ...reasons].join());
+        const failure = isDrain ? "cannot be drained" : "cannot apply the new configuration";
+        const why = condition.type === "RenderDegraded" ? "its MachineConfigs cannot be rendered" : `${namesOf(nodes) || "a node"} ${failure}`;
+        return {
+          summary: `MachineConfigPool ${pool.metadata.name} is degraded: ${why}.`,
+          chain: [why],
+          evidence: [
+            describeCondition(condition),
+            ...reasons.slice(0, 3),
+            ...(isDrain ? ["A PodDisruptionBudget with no room is the usual reason: oc get pdb -A"] : []),
+          ],
+        };
+      },
+    };
+  });
