@@ -1,4 +1,4 @@
-import { quote } from "../host/quote.ts";
+import { quote } from "../host/shell.ts";
 import type { KubeObject } from "../kube/object.ts";
 
 /** A command line that is safe to paste, whatever its words hold. */

@@ -48,7 +48,10 @@ const ofPod: Needs = (pod, scene) => {
   const needsNode = node && !(hostNetwork && networkTrouble(node, scene));
   // A claim that waits for its first consumer is not what keeps the pod from a node.
   const claims = (obstacle === "volume" && volumes?.flatMap((one) => one.persistentVolumeClaim?.claimName ?? [])) || [];
-  return [needsNode ? node : undefined, ...claims.map((name) => scene.find(kinds.CLAIMS, pod.metadata.namespace, name))];
+  return [
+    needsNode ? node : undefined,
+    ...claims.map((name) => scene.find(kinds.CLAIMS, pod.metadata.namespace, name)),
+  ];
 };
 
 function selectedPods(object: KubeObject, scene: Scene): readonly KubeObject[] {
@@ -79,7 +82,9 @@ export function serviceOf(reference: ServiceReference | undefined, scene: Scene)
 /** The APIServices that a message names, as in `metrics.k8s.io/v1beta1: stale GroupVersion discovery`. */
 export function apiServicesNamed(message: string): string[] {
   const named = [...message.matchAll(/([a-z0-9][a-z0-9.-]{0,252})\/(v\d+(?:(?:alpha|beta)\d+)?)\b/g)];
-  return [...new Set(named.filter(([, group]) => group?.includes(".")).map(([, group, version]) => `${version}.${group}`))];
+  return [
+    ...new Set(named.filter(([, group]) => group?.includes(".")).map(([, group, version]) => `${version}.${group}`)),
+  ];
 }
 
 const ofNamespace: Needs = (namespace, scene) => {
@@ -89,7 +94,8 @@ const ofNamespace: Needs = (namespace, scene) => {
 
 const ofOperator: Needs = (operator, scene) => {
   const { name } = operator.metadata;
-  if (name === "ingress") return scene.all(kinds.INGRESS_CONTROLLERS).concat(workloadsIn("openshift-ingress", scene));
+  const controllers = name === "ingress" ? scene.unready(kinds.INGRESS_CONTROLLERS) : [];
+  if (controllers.length > 0) return controllers;
   if (name === "machine-config") return scene.all(kinds.POOLS);
   const nodes = [...(conditionOf(operator, "Degraded")?.message ?? "").matchAll(/node "([^"]+)" not ready/g)];
   return [
@@ -99,10 +105,13 @@ const ofOperator: Needs = (operator, scene) => {
 };
 
 function workloadsIn(namespace: string, scene: Scene): KubeObject[] {
-  return [kinds.DEPLOYMENTS, kinds.DAEMON_SETS, kinds.STATEFUL_SETS].flatMap((kind) => scene.objects.held({ ...kind, namespace }));
+  return [kinds.DEPLOYMENTS, kinds.DAEMON_SETS, kinds.STATEFUL_SETS].flatMap((kind) =>
+    scene.objects.held({ ...kind, namespace }),
+  );
 }
 
-const ofWebhooks: Needs = (object, scene) => webhooksOf(object).map(({ clientConfig }) => serviceOf(clientConfig?.service, scene));
+const ofWebhooks: Needs = (object, scene) =>
+  webhooksOf(object).map(({ clientConfig }) => serviceOf(clientConfig?.service, scene));
 
 const NEEDS: [Query, Needs][] = [
   ...WORKLOADS.map((kind): [Query, Needs] => [kind, (workload, scene) => podsOf(workload, scene.objects) ?? []]),
@@ -110,7 +119,10 @@ const NEEDS: [Query, Needs][] = [
   [kinds.PODS, ofPod],
   [kinds.NODES, ofNode],
   [kinds.BUDGETS, (budget, scene) => selectedPods(budget, scene).filter(isActive)],
-  [kinds.SERVICES, (service, scene) => [...workloadsBehind(service, scene), ...selectedPods(service, scene).filter(isActive)]],
+  [
+    kinds.SERVICES,
+    (service, scene) => [...workloadsBehind(service, scene), ...selectedPods(service, scene).filter(isActive)],
+  ],
   [kinds.API_SERVICES, (object, scene) => [serviceOf(backendOf(object), scene)]],
   [kinds.VALIDATING_WEBHOOKS, ofWebhooks],
   [kinds.MUTATING_WEBHOOKS, ofWebhooks],
@@ -122,7 +134,8 @@ const NEEDS: [Query, Needs][] = [
   [kinds.KUBELET_CONFIGS, (object, scene) => poolsOf(object, scene.objects) ?? []],
   [
     kinds.MACHINE_CONFIGS,
-    (object, scene) => scene.all(kinds.POOLS).filter((pool) => selects(specOf<PoolSpec>(pool).machineConfigSelector, object)),
+    (object, scene) =>
+      scene.all(kinds.POOLS).filter((pool) => selects(specOf<PoolSpec>(pool).machineConfigSelector, object)),
   ],
 ];
 

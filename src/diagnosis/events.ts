@@ -39,10 +39,17 @@ export function eventsByObject(objects: ObjectSet): Map<string, ClusterEvent[]> 
     events.push({
       reason: event.reason ?? "",
       message: event.message ?? event.note ?? "",
-      time: event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp ?? "",
+      time:
+        event.series?.lastObservedTime ??
+        event.lastTimestamp ??
+        event.eventTime ??
+        event.metadata.creationTimestamp ??
+        "",
       // A kubelet names its node by name, and a static pod by the hash of its manifest.
       isAbout: (metadata) =>
-        !uid || !metadata.uid || [metadata.uid, metadata.name, metadata.annotations?.["kubernetes.io/config.hash"]].includes(uid),
+        !uid ||
+        !metadata.uid ||
+        [metadata.uid, metadata.name, metadata.annotations?.["kubernetes.io/config.hash"]].includes(uid),
     });
   }
   for (const events of index.values()) events.sort((a, b) => b.time.localeCompare(a.time));

@@ -56,11 +56,11 @@ function descent(lead: Lead, via: Map<KubeObject, KubeObject>, scene: Scene): Ku
     path.push(next);
     next = subjects.has(next) ? undefined : via.get(next);
   }
-  return path.filter((object) => graphable(object, scene));
+  return path.filter((object) => isHeldUp(object, scene));
 }
 
-/** Hosts are subjects too, and a subject may be ready and still be at fault. Neither makes a link. */
-function graphable(object: KubeObject, scene: Scene): boolean {
+/** A subject may be ready, or of a kind with no rule, and still be at fault. It makes no link in a chain. */
+function isHeldUp(object: KubeObject, scene: Scene): boolean {
   return scene.verdict(object).verdict === "unknown" ? scene.isAsked(object) : !scene.isReady(object);
 }
 
@@ -72,13 +72,15 @@ export function findingOf(lead: Lead, graph: Graph, scene: Scene): Finding {
   const via = graph.above(lead.subjects);
   const path = descent(lead, via, scene);
   const others = [...new Set([...lead.subjects, ...via.keys()])].filter(
-    (object) => !path.includes(object) && graphable(object, scene),
+    (object) => !path.includes(object) && isHeldUp(object, scene),
   );
   return {
     cause: lead.cause,
     summary: plain(summary),
     chain: [...path.map((object) => link(object, scene)), ...chain].map(plain),
-    evidence: [...evidence, ...(others.length > 0 ? [`Also held up: ${some(others.map(objectName), 6)}`] : [])].map(plain),
+    evidence: [...evidence, ...(others.length > 0 ? [`Also held up: ${some(others.map(objectName), 6)}`] : [])].map(
+      plain,
+    ),
     ...(fix && { fix: plain(fix) }),
   };
 }

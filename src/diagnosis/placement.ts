@@ -19,7 +19,8 @@ export interface NodeSpec {
 
 /** The scheduler's reasons, from its last filter to its first: the nodes that got furthest show what is missing. */
 const OBSTACLES = {
-  volume: /unbound (immediate )?PersistentVolumeClaims|persistentvolumeclaim "|volume node affinity|PersistentVolume's node affinity|persistent volumes to bind/,
+  volume:
+    /unbound (immediate )?PersistentVolumeClaims|persistentvolumeclaim "|volume node affinity|PersistentVolume's node affinity|persistent volumes to bind/,
   antiAffinity: /anti-affinity/,
   spread: /pod affinity rules|topology spread/,
   resources: /Insufficient \S+|Too many pods/,
@@ -61,7 +62,8 @@ export function intendedNode(pod: KubeObject): string | undefined {
 
 function selectsNode(pod: KubeObject, { metadata }: KubeObject): boolean {
   const fits = ({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm) =>
-    matchesSelector(matchExpressions, metadata.labels) && matchesSelector(matchFields, { "metadata.name": metadata.name });
+    matchesSelector(matchExpressions, metadata.labels) &&
+    matchesSelector(matchFields, { "metadata.name": metadata.name });
   const matchLabels = specOf<PodSpec>(pod).nodeSelector;
   return matchesSelector({ matchLabels }, metadata.labels) && (nodeTermsOf(pod)?.some(fits) ?? true);
 }
@@ -100,7 +102,9 @@ export function roomFor(pod: KubeObject, scene: Scene): Room | undefined {
     const name = nodeTermsOf(pod) && intendedNode(pod);
     const selected = scene.objects.list({ ...NODES, name })?.filter((node) => selectsNode(pod, node));
     if (!selected) return undefined;
-    const meant = selected.filter((node) => untolerated(pod, node).every(({ key }) => key.startsWith("node.kubernetes.io/")));
+    const meant = selected.filter((node) =>
+      untolerated(pod, node).every(({ key }) => key.startsWith("node.kubernetes.io/")),
+    );
     return { selected, meant, broken: meant.some((node) => scene.isReady(node)) ? undefined : meant[0] };
   });
 }

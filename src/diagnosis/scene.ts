@@ -2,9 +2,11 @@ import type { KubeObject } from "../kube/object.ts";
 import { judge, type ObjectSet, type Query, type Verdict } from "../readiness/index.ts";
 import { isKind, kindOf } from "../readiness/kinds.ts";
 import { type ClusterEvent, eventsByObject } from "./events.ts";
-import type { Evidence } from "./evidence.ts";
+import type { ContainerLog, Evidence } from "./evidence.ts";
 
 const LOG_LINES = 8;
+/** What the kubelet and kubectl put in place of a log that they cannot get. */
+const NO_LOG = /^(unable to retrieve container logs|Request log error)/;
 
 /** The evidence of one diagnosis, with what the causes work out from it kept for the next one to ask. */
 export class Scene {
@@ -47,7 +49,9 @@ export class Scene {
 
   all(...kinds: Query[]): KubeObject[] {
     const asked = [...(this.about ?? [])];
-    return kinds.flatMap((kind) => [...new Set([...this.objects.held(kind), ...asked.filter((one) => isKind(one, kind))])]);
+    return kinds.flatMap((kind) => [
+      ...new Set([...this.objects.held(kind), ...asked.filter((one) => isKind(one, kind))]),
+    ]);
   }
 
   unready(...kinds: Query[]): KubeObject[] {
@@ -70,18 +74,22 @@ export class Scene {
   /** The logs of a container, the previous run first. */
   logs({ metadata }: KubeObject, container: string): string[] {
     const index = this.remember("logs", () => {
-      const logs = new Map<string, string[]>();
+      const logs = new Map<string, ContainerLog[]>();
       for (const log of this.evidence.logs ?? []) {
         const key = `${log.namespace}/${log.pod}/${log.container}`;
         const others = logs.get(key) ?? [];
-        if (log.text.trim()) logs.set(key, log.previous ? [log.text, ...others] : [...others, log.text]);
+        logs.set(key, log.previous ? [log, ...others] : [...others, log]);
       }
       return logs;
     });
-    return index.get(`${metadata.namespace}/${metadata.name}/${container}`) ?? [];
+    const logs = index.get(`${metadata.namespace}/${metadata.name}/${container}`) ?? [];
+    return logs.map(({ text }) => text.trim()).filter((text) => text && !NO_LOG.test(text));
   }
 }
 
 export function lastLines(text: string | undefined): string[] {
-  return (text ?? "").split("\n").filter((line) => line.trim()).slice(-LOG_LINES);
+  return (text ?? "")
+    .split("\n")
+    .filter((line) => line.trim())
+    .slice(-LOG_LINES);
 }

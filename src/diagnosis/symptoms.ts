@@ -22,11 +22,19 @@ const EVERYDAY = new Map<string, (object: KubeObject, scene: Scene) => unknown>(
   ["DaemonSet", (set) => statusOf<DaemonSetStatus>(set).desiredNumberScheduled === 0],
   ["ReplicaSet", controllerOf],
   ["ReplicationController", controllerOf],
-  ["PersistentVolumeClaim", (claim, scene) => scene.verdict(claim).verdict !== "failed" && scene.events(claim).every(({ reason }) => reason === "WaitForFirstConsumer")],
-  ["Service", (service, scene) => {
-    const workloads = workloadsBehind(service, scene);
-    return !selectorOf(service) || (workloads.length > 0 && workloads.every((one) => wantedReplicas(one) === 0));
-  }],
+  [
+    "PersistentVolumeClaim",
+    (claim, scene) =>
+      scene.verdict(claim).verdict !== "failed" &&
+      scene.events(claim).every(({ reason }) => reason === "WaitForFirstConsumer"),
+  ],
+  [
+    "Service",
+    (service, scene) => {
+      const workloads = workloadsBehind(service, scene);
+      return !selectorOf(service) || (workloads.length > 0 && workloads.every((one) => wantedReplicas(one) === 0));
+    },
+  ],
   ["ClusterOperator", isUntroubled],
   ["ClusterVersion", isUntroubled],
   ["MachineConfigPool", (pool) => conditionOf(pool, "Degraded")?.status !== "True"],

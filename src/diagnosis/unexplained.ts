@@ -25,7 +25,10 @@ export function unexplained(explained: ReadonlySet<KubeObject>, graph: Graph, sc
         chain: [],
         evidence: [
           ...conditionsOf(object).map((condition) => `condition ${describeCondition(condition)}`),
-          ...scene.events(object).slice(0, SHOWN_EVENTS).map(({ reason, message }) => `event ${reason}: ${oneLine(message)}`),
+          ...scene
+            .events(object)
+            .slice(0, SHOWN_EVENTS)
+            .map(({ reason, message }) => `event ${reason}: ${oneLine(message)}`),
           `More: ${kubectl("describe", object)}`,
         ],
       }),

@@ -38,7 +38,12 @@ export const DIAGNOSIS_KINDS: Query[] = [
 const MOST_LOGS = 24;
 
 function request({ pod, container }: PodContainer, previous: boolean): LogRequest {
-  return { namespace: pod.metadata.namespace ?? "default", pod: pod.metadata.name, container: container.name, previous };
+  return {
+    namespace: pod.metadata.namespace ?? "default",
+    pod: pod.metadata.name,
+    container: container.name,
+    previous,
+  };
 }
 
 /** The logs worth fetching: those of a control-plane component that is down, and one for each crashing workload. */

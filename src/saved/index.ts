@@ -15,7 +15,9 @@ function filesUnder(folder: string): string[] {
   const names = entries.map(({ name }) => name);
   // The rest of a must-gather is other tools' output.
   const isWanted = (name: string) =>
-    names.includes("cluster-scoped-resources") ? ["cluster-scoped-resources", "namespaces"].includes(name) : !name.startsWith(".");
+    names.includes("cluster-scoped-resources")
+      ? ["cluster-scoped-resources", "namespaces"].includes(name)
+      : !name.startsWith(".");
   return entries
     .filter(({ name }) => isWanted(name))
     .sort((a, b) => (a.name < b.name ? -1 : 1))

@@ -20,7 +20,13 @@ export function splitDump(bytes: Buffer): { rest: Buffer; logs: ContainerLog[] }
     const start = index + marker.length;
     const found = text.indexOf(closing, start);
     const end = found === -1 ? text.length : found;
-    logs.push({ namespace, pod, container, previous: false, text: bytes.toString("utf8", Math.max(start, end - KEPT_BYTES), end).trim() });
+    logs.push({
+      namespace,
+      pod,
+      container,
+      previous: false,
+      text: bytes.toString("utf8", Math.max(start, end - KEPT_BYTES), end).trim(),
+    });
     rest.push(bytes.subarray(from, index));
     from = end + closing.length;
   }

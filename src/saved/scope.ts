@@ -18,7 +18,9 @@ const SIGNS_OF_COVERAGE = new Set(["Pod", "Service", "Deployment", "StatefulSet"
  */
 function clockOf(files: readonly SavedFile[]): number | undefined {
   const newest = files.flatMap(({ objects }) => {
-    const renewals = objects.filter((object) => isKind(object, LEASES)).map((lease) => Date.parse(specOf<LeaseSpec>(lease).renewTime ?? ""));
+    const renewals = objects
+      .filter((object) => isKind(object, LEASES))
+      .map((lease) => Date.parse(specOf<LeaseSpec>(lease).renewTime ?? ""));
     const known = renewals.filter(Number.isFinite);
     return known.length > 0 ? [known.reduce((a, b) => Math.max(a, b))] : [];
   });
@@ -43,7 +45,8 @@ export function savedSet(files: readonly SavedFile[]): ObjectSet {
   }
   covered.delete(undefined);
   for (const { kind, namespaces } of kinds.values()) {
-    for (const namespace of namespaces.size > 1 ? [...namespaces, ...covered] : namespaces) set.markRead({ ...kind, namespace });
+    for (const namespace of namespaces.size > 1 ? [...namespaces, ...covered] : namespaces)
+      set.markRead({ ...kind, namespace });
   }
   if (files.some(({ listsPods }) => listsPods)) for (const namespace of covered) set.markRead({ ...PODS, namespace });
   return set;

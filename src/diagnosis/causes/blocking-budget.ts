@@ -44,7 +44,10 @@ export const blockingBudget: Cause = (scene) =>
           ],
           evidence: [],
           // One more replica makes room only under a fixed minimum.
-          fix: canScale && typeof minAvailable === "number" ? kubectl("scale", workload, `--replicas=${wantedReplicas(workload) + 1}`) : kubectl("edit", budget),
+          fix:
+            canScale && typeof minAvailable === "number"
+              ? kubectl("scale", workload, `--replicas=${wantedReplicas(workload) + 1}`)
+              : kubectl("edit", budget),
         };
       },
     };

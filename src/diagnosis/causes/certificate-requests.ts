@@ -27,7 +27,8 @@ export const certificateRequests: Cause = (scene) =>
   scene.all(CERTIFICATE_REQUESTS).flatMap((request) => {
     const { signerName, username } = specOf<RequestSpec>(request);
     const name = nodeNameOf(request);
-    const isKubelets = !signerName || signerName === SERVING || signerName === "kubernetes.io/kube-apiserver-client-kubelet";
+    const isKubelets =
+      !signerName || signerName === SERVING || signerName === "kubernetes.io/kube-apiserver-client-kubelet";
     if (!name || !isKubelets || conditionsOf(request).length > 0) return [];
     const node = scene.find(NODES, undefined, name);
     const isServing = signerName === SERVING;
@@ -45,12 +46,20 @@ export const certificateRequests: Cause = (scene) =>
         const strangers = names.filter((one) => !scene.find(NODES, undefined, one));
         return {
           summary: `The kubelet on ${some(names)} waits for a certificate: nobody has approved ${counted(requests.length, "certificate signing request")}.`,
-          chain: ["a kubelet needs a client certificate to report, and a serving one for logs and exec", "its request is Pending"],
+          chain: [
+            "a kubelet needs a client certificate to report, and a serving one for logs and exec",
+            "its request is Pending",
+          ],
           evidence: [
             `${request.metadata.name} was made by ${username} for ${name}. Check who made each request before you approve it.`,
-            ...(strangers.length > 0 ? [`No node is called ${some(strangers)}, so the fix leaves those requests out.`] : []),
+            ...(strangers.length > 0
+              ? [`No node is called ${some(strangers)}, so the fix leaves those requests out.`]
+              : []),
           ],
-          fix: known.length > 0 ? command("kubectl", "certificate", "approve", ...known.map(({ metadata }) => metadata.name)) : undefined,
+          fix:
+            known.length > 0
+              ? command("kubectl", "certificate", "approve", ...known.map(({ metadata }) => metadata.name))
+              : undefined,
         };
       },
     };

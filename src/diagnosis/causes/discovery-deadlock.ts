@@ -15,10 +15,12 @@ const COMPLAINT = "unable to retrieve the complete list of server APIs";
 
 /** Only the end of a log counts: today's controller manager makes the same complaint and carries on. */
 function dyingWords({ instances }: Outage, scene: Scene): string[] {
-  return instances.flatMap((instance) => lastWords(instance, scene)).flatMap((text) => {
-    const fatal = text.split("\n").filter((line) => /^F\d{4} /.test(line));
-    return [...fatal, ...lastLines(text)];
-  });
+  return instances
+    .flatMap((instance) => lastWords(instance, scene))
+    .flatMap((text) => {
+      const fatal = text.split("\n").filter((line) => /^F\d{4} /.test(line));
+      return [...fatal, ...lastLines(text)];
+    });
 }
 
 function whyDown(apiService: KubeObject, scene: Scene): string {

@@ -4,13 +4,17 @@ import { unreadyContainers } from "../containers.ts";
 import type { Cause } from "../lead.ts";
 import { workloadOf } from "../owners.ts";
 
-const REASONS = /^(ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull|ImageInspectError|RegistryUnavailable)$/;
+const REASONS =
+  /^(ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull|ImageInspectError|RegistryUnavailable)$/;
 
 const MEANINGS: [RegExp, string][] = [
   [/x509|certificate|HTTP response to HTTPS/, "the node does not trust the registry's TLS"],
   [/no such host|timeout|connection refused|unreachable/, "the node cannot reach the registry"],
   [/toomanyrequests|429 Too Many/i, "the registry limits the rate of pulls"],
-  [/unauthorized|denied|forbidden|authenticat/i, "the registry refuses the pull: the name is wrong, or it needs a pull secret"],
+  [
+    /unauthorized|denied|forbidden|authenticat/i,
+    "the registry refuses the pull: the name is wrong, or it needs a pull secret",
+  ],
   [/not found|manifest unknown/i, "the registry has no such image or tag"],
 ];
 
@@ -25,7 +29,8 @@ export const imagePull: Cause = (scene) =>
       subjects: [pod],
       tell() {
         // During a back-off the status no longer says why the pull failed.
-        const detail = scene.events(pod, "Failed").find((event) => event.message.startsWith("Failed to pull"))?.message ?? message;
+        const detail =
+          scene.events(pod, "Failed").find((event) => event.message.startsWith("Failed to pull"))?.message ?? message;
         const meaning = MEANINGS.find(([pattern]) => pattern.test(detail.replaceAll(image, "")))?.[1];
         return {
           summary: `The image ${image} cannot be pulled${meaning ? `: ${meaning}` : ""}.`,

@@ -26,7 +26,10 @@ function suffixStory(config: KubeObject, suffix: string, victims: KubeObject[], 
       ...strays.map(({ metadata }) => `MachineConfig ${metadata.name} is a stray made from that suffix.`),
       "The repair changes the pool's render, so its nodes reboot.",
     ],
-    fix: [kubectl("annotate", config, `${SUFFIX_ANNOTATION}=`, "--overwrite"), ...strays.map((one) => kubectl("delete", one))].join(" && "),
+    fix: [
+      kubectl("annotate", config, `${SUFFIX_ANNOTATION}=`, "--overwrite"),
+      ...strays.map((one) => kubectl("delete", one)),
+    ].join(" && "),
   };
 }
 
@@ -34,7 +37,9 @@ export const kubeletConfigSuffix: Cause = (scene) =>
   scene.all(KUBELET_CONFIGS).flatMap((config) => {
     const suffix = config.metadata.annotations?.[SUFFIX_ANNOTATION] ?? "";
     if (/^\d*$/.test(suffix)) return [];
-    const victims = scene.all(KUBELET_CONFIGS).filter((other) => /error converting|Atoi|config key/.test(failureOf(other)?.message ?? ""));
+    const victims = scene
+      .all(KUBELET_CONFIGS)
+      .filter((other) => /error converting|Atoi|config key/.test(failureOf(other)?.message ?? ""));
     return {
       cause: "kubelet-config-suffix",
       key: config.metadata.name,

@@ -52,14 +52,16 @@ function story(pod: KubeObject, selector: string, subjects: KubeObject[], scene:
   // Objects do not show which of the two plugins runs, and the other one's annotation does no harm.
   const keys = own ? [own] : ANNOTATIONS.slice(0, isOpenShift ? 1 : 2).filter((key) => annotations[key] === undefined);
   const stuck = subjects.filter(({ kind }) => kind === "Pod");
-  const nodes = stuck.length > 0 ? [...new Set(stuck.flatMap((one) => intendedNode(one) ?? []))] : nodesWithout(selector, scene);
+  const nodes =
+    stuck.length > 0 ? [...new Set(stuck.flatMap((one) => intendedNode(one) ?? []))] : nodesWithout(selector, scene);
   const origin = own
     ? `namespace ${name} adds it by its annotation ${own}`
     : keys.length === 0
       ? `the pods are older than the empty node-selector annotation of namespace ${name}`
       : `namespace ${name} ${namespace ? "lacks" : "was not read, but most likely lacks"} the empty annotation ${keys.join(" or ")}, so it gets the cluster's default`;
   const fixes = [
-    keys.length > 0 && command("kubectl", "annotate", "namespace", name, ...keys.map((key) => `${key}=`), "--overwrite"),
+    keys.length > 0 &&
+      command("kubectl", "annotate", "namespace", name, ...keys.map((key) => `${key}=`), "--overwrite"),
     stuck.length > 0 && command("kubectl", "-n", name, "delete", "pod", ...stuck.map(({ metadata }) => metadata.name)),
   ];
   const where = nodes.length > 0 ? ` on ${some(nodes.toSorted())}` : "";
@@ -70,7 +72,9 @@ function story(pod: KubeObject, selector: string, subjects: KubeObject[], scene:
       `its pods carry the node selector ${selector}, which ${familyOf(pod, scene)} did not ask for`,
       origin,
     ],
-    evidence: ["An absent annotation means the cluster's default selector; an empty one means none. A pod keeps the selector that it was created with."],
+    evidence: [
+      "An absent annotation means the cluster's default selector; an empty one means none. A pod keeps the selector that it was created with.",
+    ],
     fix: fixes.filter(Boolean).join(" && "),
   };
 }

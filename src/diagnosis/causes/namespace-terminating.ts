@@ -11,8 +11,12 @@ export const namespaceTerminating: Cause = (scene) =>
     const apis = apiServicesNamed(conditionIs(namespace, "NamespaceDeletionDiscoveryFailure", "True")?.message ?? "");
     const obstacles = conditionsOf(namespace).filter(({ status }) => status === "True");
     const remains = conditionIs(namespace, "NamespaceFinalizersRemaining", "True") ?? obstacles[0];
-    if (!deletionTimestamp || !remains || (apis.length === 0 && !scene.about && isSettling(namespace, scene))) return [];
-    const why = apis.length > 0 ? `APIService ${some(apis)} does not answer, so its objects cannot be listed` : oneLine(remains.message ?? remains.type);
+    if (!deletionTimestamp || !remains || (apis.length === 0 && !scene.about && isSettling(namespace, scene)))
+      return [];
+    const why =
+      apis.length > 0
+        ? `APIService ${some(apis)} does not answer, so its objects cannot be listed`
+        : oneLine(remains.message ?? remains.type);
     return {
       cause: "namespace-terminating",
       key: apis.join() || name,

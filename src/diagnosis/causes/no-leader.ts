@@ -13,7 +13,10 @@ import { isFault } from "../symptoms.ts";
 /** What cannot become ready while no controller manager runs. */
 export function awaitingControllers(outage: Outage, scene: Scene): KubeObject[] {
   const waiting = scene.unready(...WORKLOADS, SERVICES, NAMESPACES, CLAIMS, BUDGETS);
-  return [...waiting.filter((one) => scene.isAsked(one) || isFault(one, scene)), ...outage.instances.map(({ pod }) => pod)];
+  return [
+    ...waiting.filter((one) => scene.isAsked(one) || isFault(one, scene)),
+    ...outage.instances.map(({ pod }) => pod),
+  ];
 }
 
 function noLeader(component: Component, outage: Outage, loss: string, subjects: KubeObject[], scene: Scene): Lead {
@@ -27,7 +30,9 @@ function noLeader(component: Component, outage: Outage, loss: string, subjects: 
     tell: () => ({
       summary: `No ${component} is leading, so ${loss}.`,
       chain: [`${component} has no live leader: ${outage.proof}`],
-      evidence: witness ? logEvidence(witness, scene) : [`No ${component} pod was found; see /etc/kubernetes/manifests on the control plane.`],
+      evidence: witness
+        ? logEvidence(witness, scene)
+        : [`No ${component} pod was found; see /etc/kubernetes/manifests on the control plane.`],
       fix: "keelhaul run recover",
     }),
   };

@@ -20,7 +20,9 @@ export const nodeNotReady: Cause = (scene) =>
           : `The kubelet on ${namesOf(nodes)} reports that its node is not ready.`,
         chain: isSilent ? ["nothing keeps up the status of its pods, whatever that says"] : [],
         evidence: [
-          ...conditionsOf(node).filter(({ type, status }) => type === "Ready" || status === "True").map(describeCondition),
+          ...conditionsOf(node)
+            .filter(({ type, status }) => type === "Ready" || status === "True")
+            .map(describeCondition),
           "With an inventory, `keelhaul diagnose` looks at the host itself.",
         ],
         fix: onHost(node.metadata.name, `sudo systemctl restart ${unit}`),

@@ -13,7 +13,9 @@ export const nodeSelector: Cause = (scene) =>
     if (!isUnmatched) return [];
     return schedulingLead("node-selector", unplaced, scene, () => {
       const matchLabels = specOf<PodSpec>(unplaced.pod).nodeSelector ?? {};
-      const terms = (nodeTermsOf(unplaced.pod) ?? []).map((term) => formatSelector(term.matchExpressions ?? [])).filter(Boolean);
+      const terms = (nodeTermsOf(unplaced.pod) ?? [])
+        .map((term) => formatSelector(term.matchExpressions ?? []))
+        .filter(Boolean);
       const wanted = [formatSelector({ matchLabels }), terms.join(" or ")].filter(Boolean).join(" and ");
       if (!wanted) return { why: "the cluster has no node for it" };
       const labels = Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`);

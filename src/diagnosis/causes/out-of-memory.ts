@@ -15,15 +15,21 @@ export const outOfMemory: Cause = (scene) =>
       subjects: [pod],
       tell() {
         const { containers = [], initContainers = [] } = specOf<PodSpec>(pod);
-        const limit = [...containers, ...initContainers].find(({ name }) => name === container.name)?.resources?.limits?.memory;
-        const why = limit ? `it needs more than its memory limit of ${limit}` : "it has no memory limit, and its node ran out";
+        const limit = [...containers, ...initContainers].find(({ name }) => name === container.name)?.resources?.limits
+          ?.memory;
+        const why = limit
+          ? `it needs more than its memory limit of ${limit}`
+          : "it has no memory limit, and its node ran out";
         const doubled = limit?.replace(/^[\d.]+/, (amount) => String(Number(amount) * 2));
         const workload = workloadOf(pod, scene);
         return {
           summary: `Container ${container.name} of ${familyOf(pod, scene)} is OOMKilled: ${why}.`,
           chain: [`the kernel kills it (${counted(container.restartCount ?? 0, "restart")}): ${why}`],
           evidence: logEvidence(one, scene),
-          fix: doubled && workload !== pod ? kubectl("set resources", workload, "-c", container.name, `--limits=memory=${doubled}`) : undefined,
+          fix:
+            doubled && workload !== pod
+              ? kubectl("set resources", workload, "-c", container.name, `--limits=memory=${doubled}`)
+              : undefined,
         };
       },
     };

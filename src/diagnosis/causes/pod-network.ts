@@ -24,7 +24,9 @@ export const podNetwork: Cause = (scene) => [
   }),
   ...scene.unready(PODS).flatMap((pod): Lead[] => {
     const [event] = scene.events(pod, "FailedCreatePodSandBox");
-    const hasNoSandbox = containersOf(pod).every(({ state }) => /ContainerCreating|PodInitializing/.test(state?.waiting?.reason ?? ""));
+    const hasNoSandbox = containersOf(pod).every(({ state }) =>
+      /ContainerCreating|PodInitializing/.test(state?.waiting?.reason ?? ""),
+    );
     if (!event || !hasNoSandbox || !/network|cni/i.test(event.message)) return [];
     return [
       {

@@ -5,11 +5,14 @@ import { isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts"
 import { patch } from "../commands.ts";
 import type { Cause } from "../lead.ts";
 
-const annotation = ({ metadata }: KubeObject, name: string) => metadata.annotations?.[`machineconfiguration.openshift.io/${name}`];
+const annotation = ({ metadata }: KubeObject, name: string) =>
+  metadata.annotations?.[`machineconfiguration.openshift.io/${name}`];
 
 /** A pause is a fault only while it holds something back. */
 export const pausedPool: Cause = (scene) => {
-  const isUpgrading = scene.all(CLUSTER_VERSIONS).some((version) => statusOf<{ history: { state: string }[] }>(version).history?.[0]?.state === "Partial");
+  const isUpgrading = scene
+    .all(CLUSTER_VERSIONS)
+    .some((version) => statusOf<{ history: { state: string }[] }>(version).history?.[0]?.state === "Partial");
   return scene.all(POOLS).flatMap((pool) => {
     const hasChange = scene.verdict(pool).verdict === "failed";
     if (!isPaused(pool) || !(hasChange || isUpgrading)) return [];
@@ -30,7 +33,9 @@ export const pausedPool: Cause = (scene) => {
 
 export const degradedPool: Cause = (scene) =>
   scene.unready(POOLS).flatMap((pool) => {
-    const [condition] = ["RenderDegraded", "NodeDegraded", "Degraded"].flatMap((type) => conditionIs(pool, type, "True") ?? []);
+    const [condition] = ["RenderDegraded", "NodeDegraded", "Degraded"].flatMap(
+      (type) => conditionIs(pool, type, "True") ?? [],
+    );
     if (!condition) return [];
     return {
       cause: "degraded-pool",
@@ -38,11 +43,16 @@ export const degradedPool: Cause = (scene) =>
       subjects: [pool],
       root: true,
       tell() {
-        const nodes = nodesOf(pool, scene.objects).filter((node) => /Degraded|Unreconcilable/.test(annotation(node, "state") ?? ""));
+        const nodes = nodesOf(pool, scene.objects).filter((node) =>
+          /Degraded|Unreconcilable/.test(annotation(node, "state") ?? ""),
+        );
         const reasons = nodes.map((node) => `${node.metadata.name}: ${oneLine(annotation(node, "reason") ?? "")}`);
         const isDrain = /failed to drain/.test([condition.message, ...reasons].join());
         const failure = isDrain ? "cannot be drained" : "cannot apply the new configuration";
-        const why = condition.type === "RenderDegraded" ? "its MachineConfigs cannot be rendered" : `${namesOf(nodes) || "a node"} ${failure}`;
+        const why =
+          condition.type === "RenderDegraded"
+            ? "its MachineConfigs cannot be rendered"
+            : `${namesOf(nodes) || "a node"} ${failure}`;
         return {
           summary: `MachineConfigPool ${pool.metadata.name} is degraded: ${why}.`,
           chain: [why],

@@ -12,6 +12,11 @@ export const resources: Cause = (scene) =>
         const requests = containers.flatMap((container) => container.resources?.requests?.[name] ?? []);
         return requests.length > 0 ? `${name} (it asks for ${requests.join(" + ")})` : name;
       });
-      return { why: lacking.length > 0 ? `none has enough free ${lacking.join(" and ")}` : "they all hold as many pods as they may" };
+      return {
+        why:
+          lacking.length > 0
+            ? `none has enough free ${lacking.join(" and ")}`
+            : "they all hold as many pods as they may",
+      };
     }),
   );

@@ -23,7 +23,9 @@ export const routerLoadBalancer: Cause = (scene) =>
     const { type, externalTrafficPolicy } = specOf<{ type: string; externalTrafficPolicy: string }>(service);
     const selector = selectorOf(service);
     if (type !== "LoadBalancer" || !selector) return [];
-    const routers = scene.objects.held({ ...PODS, namespace: ROUTER_NAMESPACE, selector }).filter((pod) => scene.isReady(pod));
+    const routers = scene.objects
+      .held({ ...PODS, namespace: ROUTER_NAMESPACE, selector })
+      .filter((pod) => scene.isReady(pod));
     const hosts = routers.flatMap((pod) => scene.find(NODES, undefined, specOf<PodSpec>(pod).nodeName ?? "") ?? []);
     const targets = externalTrafficPolicy === "Local" ? hosts : scene.all(NODES);
     const users = [
@@ -31,7 +33,9 @@ export const routerLoadBalancer: Cause = (scene) =>
       ...scene.objects.held({ ...CLUSTER_OPERATORS, name: "ingress" }),
     ];
     const isCertain = targets.every((node) => isLabelled(node) || isOldMaster(node));
-    const isLikely = targets.every(isControlPlane) && users.some((one) => /canary|load ?balancer/i.test(scene.verdict(one).reason) && !scene.isReady(one));
+    const isLikely =
+      targets.every(isControlPlane) &&
+      users.some((one) => /canary|load ?balancer/i.test(scene.verdict(one).reason) && !scene.isReady(one));
     if (hosts.length === 0 || !(isCertain || isLikely)) return [];
     const labelled = [...new Set(hosts)].filter(isLabelled).map(({ metadata }) => metadata.name);
     return {
@@ -41,8 +45,13 @@ export const routerLoadBalancer: Cause = (scene) =>
       root: true,
       tell: () => ({
         summary: `The routers run only on ${namesOf(hosts)}, which the cloud load balancer of Service ${service.metadata.name} ${isCertain ? "leaves out" : "most likely leaves out as masters"}, so no traffic reaches them.`,
-        chain: [`the routers are ready, on ${namesOf(hosts)}`, `a load balancer leaves out nodes labelled ${EXCLUDED}, and on older clusters all masters`],
-        evidence: ["Add a compute node for the routers, or publish them with HostNetwork behind a load balancer of your own."],
+        chain: [
+          `the routers are ready, on ${namesOf(hosts)}`,
+          `a load balancer leaves out nodes labelled ${EXCLUDED}, and on older clusters all masters`,
+        ],
+        evidence: [
+          "Add a compute node for the routers, or publish them with HostNetwork behind a load balancer of your own.",
+        ],
         fix: labelled.length > 0 ? command("oc", "label", "node", ...labelled, `${EXCLUDED}-`) : undefined,
       }),
     };

@@ -13,7 +13,8 @@ export const ROUTER_LABEL = "ingresscontroller.operator.openshift.io/deployment-
 const CAVEAT =
   "A cloud load balancer may leave masters out, and then never reaches routers there. Behind one, add compute nodes instead.";
 
-const ocPatch = (target: string[], spec: unknown) => command("oc", "patch", ...target, "--type=merge", "-p", JSON.stringify({ spec }));
+const ocPatch = (target: string[], spec: unknown) =>
+  command("oc", "patch", ...target, "--type=merge", "-p", JSON.stringify({ spec }));
 
 function controllerName(pod: KubeObject, scene: Scene): string | undefined {
   if (pod.metadata.namespace !== ROUTER_NAMESPACE) return undefined;
@@ -28,7 +29,10 @@ function noComputeNodes(name: string, subject: KubeObject, evidence: string[], s
     root: true,
     tell: () => ({
       summary: `The routers of IngressController ${name} have nowhere to run: there is no compute (worker) node, and they do not tolerate the masters' taint.`,
-      chain: ["router pods run only on worker nodes, and do not tolerate the masters' taint", `the only nodes are masters: ${namesOf(scene.all(NODES))}`],
+      chain: [
+        "router pods run only on worker nodes, and do not tolerate the masters' taint",
+        `the only nodes are masters: ${namesOf(scene.all(NODES))}`,
+      ],
       evidence: [...evidence, CAVEAT],
       fix: ocPatch(["schedulers.config.openshift.io/cluster"], { mastersSchedulable: true }),
     }),
@@ -44,7 +48,11 @@ function tooFewNodes(name: string, { pod, obstacle, message }: Unplaced, nodes: 
     tell: () => ({
       summary: `IngressController ${name} has more routers than its ${counted(nodes.length, "compute node")} can hold: ${rule} allows one router a node.`,
       chain: [`${rule} keeps two routers off one node`, `routers may run only on ${namesOf(nodes)}`],
-      evidence: [`scheduler: ${message}`, "Another compute node, or schedulable masters, keeps the spare router.", CAVEAT],
+      evidence: [
+        `scheduler: ${message}`,
+        "Another compute node, or schedulable masters, keeps the spare router.",
+        CAVEAT,
+      ],
       fix: ocPatch(["-n", "openshift-ingress-operator", `ingresscontroller/${name}`], { replicas: nodes.length }),
     }),
   };
@@ -52,7 +60,8 @@ function tooFewNodes(name: string, { pod, obstacle, message }: Unplaced, nodes: 
 
 function hasOnlyTaintedMasters(scene: Scene): boolean {
   const nodes = scene.objects.list(NODES) ?? [];
-  const isTainted = (node: KubeObject) => specOf<NodeSpec>(node).taints?.some(({ key }) => key.startsWith("node-role."));
+  const isTainted = (node: KubeObject) =>
+    specOf<NodeSpec>(node).taints?.some(({ key }) => key.startsWith("node-role."));
   const isWorker = ({ metadata }: KubeObject) => metadata.labels?.["node-role.kubernetes.io/worker"] !== undefined;
   return nodes.length > 0 && nodes.every((node) => isControlPlane(node) && (isTainted(node) || !isWorker(node)));
 }
@@ -60,7 +69,10 @@ function hasOnlyTaintedMasters(scene: Scene): boolean {
 /** With no router pod to read, the operator's word and the nodes still show it. */
 function fromOperator(scene: Scene): Lead[] {
   const hasPods = scene.objects.held({ ...PODS, namespace: ROUTER_NAMESPACE }).length > 0;
-  const candidates = [...scene.all(INGRESS_CONTROLLERS), ...scene.objects.held({ ...CLUSTER_OPERATORS, name: "ingress" })];
+  const candidates = [
+    ...scene.all(INGRESS_CONTROLLERS),
+    ...scene.objects.held({ ...CLUSTER_OPERATORS, name: "ingress" }),
+  ];
   const subject = candidates.find((one) => conditionIs(one, "Available", "False"));
   const isPlacedByHand = subject && specOf<{ nodePlacement: unknown }>(subject).nodePlacement;
   if (hasPods || !subject || isPlacedByHand || !hasOnlyTaintedMasters(scene)) return [];
@@ -73,8 +85,11 @@ export const routerPlacement: Cause = (scene) => [
     const name = controllerName(pod, scene);
     const meant = name && roomFor(pod, scene)?.meant;
     if (!meant) return [];
-    if (meant.length === 0 && hasOnlyTaintedMasters(scene)) return noComputeNodes(name, pod, [`scheduler: ${message}`], scene);
-    return meant.length > 0 && (obstacle === "antiAffinity" || obstacle === "ports") ? tooFewNodes(name, unplaced, meant) : [];
+    if (meant.length === 0 && hasOnlyTaintedMasters(scene))
+      return noComputeNodes(name, pod, [`scheduler: ${message}`], scene);
+    return meant.length > 0 && (obstacle === "antiAffinity" || obstacle === "ports")
+      ? tooFewNodes(name, unplaced, meant)
+      : [];
   }),
   ...fromOperator(scene),
 ];

@@ -16,7 +16,9 @@ export const serviceWithoutEndpoints: Cause = (scene) =>
     // With pods or a workload that is trying to make them, the cause lies there.
     if (!trouble || pods?.length !== 0 || unmetNeeds(service, scene).length > 0) return [];
     const stopped = workloadsBehind(service, scene).find((workload) => wantedReplicas(workload) === 0);
-    const unmatched = selector ? `no pod in ${namespace} has the labels ${selector}` : "it has no selector, and nobody has given it endpoints";
+    const unmatched = selector
+      ? `no pod in ${namespace} has the labels ${selector}`
+      : "it has no selector, and nobody has given it endpoints";
     const why = stopped ? `${objectName(stopped)} is scaled to zero` : unmatched;
     return {
       cause: "service-without-endpoints",

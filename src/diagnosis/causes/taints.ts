@@ -15,7 +15,9 @@ export const taints: Cause = (scene) =>
       }));
     }
     return schedulingLead("taint", unplaced, scene, () => {
-      const tainted = (meant.length > 0 ? meant : selected).filter((node) => untolerated(unplaced.pod, node).length > 0);
+      const tainted = (meant.length > 0 ? meant : selected).filter(
+        (node) => untolerated(unplaced.pod, node).length > 0,
+      );
       const [node] = tainted;
       const [taint] = node ? untolerated(unplaced.pod, node) : [];
       if (!node || !taint) return { why: "every node that it may use is tainted or cordoned" };

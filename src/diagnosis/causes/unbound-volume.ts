@@ -16,21 +16,27 @@ function whyUnbound(claim: KubeObject, scene: Scene): string {
 }
 
 export const unboundVolume: Cause = (scene) => [
-  ...scene.unready(CLAIMS).filter(({ metadata }) => !metadata.deletionTimestamp).map(
-    (claim): Lead => ({
-      cause: "unbound-volume",
-      key: `${claim.metadata.namespace} ${whyUnbound(claim, scene)}`,
-      subjects: [claim],
-      tell: () => ({
-        summary: `${objectName(claim)} is not bound: ${whyUnbound(claim, scene)}.`,
-        chain: [whyUnbound(claim, scene)],
-        evidence: [
-          ...scene.events(claim).slice(0, 2).map(({ reason, message }) => `event ${reason}: ${oneLine(message)}`),
-          `Create a volume or a storage class that fits what it asks for: ${kubectl("describe", claim)}`,
-        ],
+  ...scene
+    .unready(CLAIMS)
+    .filter(({ metadata }) => !metadata.deletionTimestamp)
+    .map(
+      (claim): Lead => ({
+        cause: "unbound-volume",
+        key: `${claim.metadata.namespace} ${whyUnbound(claim, scene)}`,
+        subjects: [claim],
+        tell: () => ({
+          summary: `${objectName(claim)} is not bound: ${whyUnbound(claim, scene)}.`,
+          chain: [whyUnbound(claim, scene)],
+          evidence: [
+            ...scene
+              .events(claim)
+              .slice(0, 2)
+              .map(({ reason, message }) => `event ${reason}: ${oneLine(message)}`),
+            `Create a volume or a storage class that fits what it asks for: ${kubectl("describe", claim)}`,
+          ],
+        }),
       }),
-    }),
-  ),
+    ),
   ...unplacedPods(scene, "volume").map(
     ({ pod, message }): Lead => ({
       cause: "unbound-volume",

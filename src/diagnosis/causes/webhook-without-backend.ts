@@ -29,7 +29,9 @@ export const webhookWithoutBackend: Cause = (scene) =>
           chain: [`webhook ${name} ${failsClosed ? "fails closed" : "is skipped"}, and ${state}`],
           evidence: [
             ...blocked.slice(0, 1).map(({ message }) => message),
-            ...(failsClosed ? ["The fix turns this webhook's checks off. Set failurePolicy back to Fail once its backend serves."] : []),
+            ...(failsClosed
+              ? ["The fix turns this webhook's checks off. Set failurePolicy back to Fail once its backend serves."]
+              : []),
           ],
           fix: failsClosed ? kubectl("patch", configuration, "-p", relaxed) : undefined,
         }),

@@ -6,7 +6,9 @@ function certificatesOf(host: HostState) {
   const texts = [
     ...host.each("certificate").map(([file, lines]) => ({ file, pem: lines.join("\n") })),
     // A kubeconfig that points at a file has no certificate of its own.
-    ...host.each("embedded").flatMap(([file, [data]]) => (data ? [{ file, pem: Buffer.from(data, "base64").toString() }] : [])),
+    ...host
+      .each("embedded")
+      .flatMap(([file, [data]]) => (data ? [{ file, pem: Buffer.from(data, "base64").toString() }] : [])),
   ];
   return texts.map(({ file, pem }) => {
     try {
@@ -25,10 +27,16 @@ export function certificateFault(host: HostState): HostFault | undefined {
   const expired = certificates.filter(({ to }) => to && to < now);
   if (expired.length > 0) {
     const isAuthority = expired.some(({ ca }) => ca);
-    const isKubelets = expired.every(({ file }) => file.includes("kubelet.conf") || file.includes("kubelet-client-current"));
+    const isKubelets = expired.every(
+      ({ file }) => file.includes("kubelet.conf") || file.includes("kubelet-client-current"),
+    );
     return {
       cause: "certificate-expired",
-      what: isAuthority ? "a certificate authority has expired" : isKubelets ? "the kubelet's client certificate has expired" : "certificates have expired",
+      what: isAuthority
+        ? "a certificate authority has expired"
+        : isKubelets
+          ? "the kubelet's client certificate has expired"
+          : "certificates have expired",
       evidence: expired.map(({ file, to }) => `${file} expired at ${to?.toISOString()}`),
       fix: isAuthority ? undefined : "keelhaul run renew-certs",
     };
@@ -43,5 +51,7 @@ export function certificateFault(host: HostState): HostFault | undefined {
     };
   }
   const broken = certificates.filter(({ to }) => !to).map(({ file }) => `${file} holds no readable certificate`);
-  return broken.length > 0 ? { cause: "certificate-damaged", what: "a certificate file is damaged", evidence: broken } : undefined;
+  return broken.length > 0
+    ? { cause: "certificate-damaged", what: "a certificate file is damaged", evidence: broken }
+    : undefined;
 }

@@ -36,5 +36,9 @@ export function quorumFault(host: HostState): HostFault | undefined {
 
 export function apiServerFault(host: HostState): HostFault | undefined {
   if (!host.has("kube-apiserver.yaml") || host.isRunning("kube-apiserver")) return undefined;
-  return { cause: "api-server-down", what: "kube-apiserver is not running", evidence: logLines(host, "log kube-apiserver") };
+  return {
+    cause: "api-server-down",
+    what: "kube-apiserver is not running",
+    evidence: logLines(host, "log kube-apiserver"),
+  };
 }

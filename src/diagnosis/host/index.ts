@@ -26,13 +26,28 @@ function examine(scene: Scene): Found[] {
   const probes = Object.entries(scene.evidence.hosts ?? {});
   const hosts = probes.flatMap(([name, probe]) => ("output" in probe ? [new HostState(name, probe.output)] : []));
   const over = (find: (host: HostState) => HostFault[] | HostFault | undefined) =>
-    hosts.flatMap((host) => [find(host) ?? []].flat().map((fault) => ({ host: host.name, hostname: host.lines("hostname")[0], fault })));
+    hosts.flatMap((host) =>
+      [find(host) ?? []].flat().map((fault) => ({ host: host.name, hostname: host.lines("hostname")[0], fault })),
+    );
   const unreachable = probes.flatMap(([host, probe]) =>
-    "error" in probe ? [{ host, fault: { cause: "host-unreachable", what: "SSH gets no answer, or is refused", evidence: [oneLine(probe.error)] } }] : [],
+    "error" in probe
+      ? [
+          {
+            host,
+            fault: {
+              cause: "host-unreachable",
+              what: "SSH gets no answer, or is refused",
+              evidence: [oneLine(probe.error)],
+            },
+          },
+        ]
+      : [],
   );
   const own = [...over(faultsOf), ...unreachable];
   // One member's fault leaves the others without quorum, and no quorum stops every API server.
-  const members = new Set(hosts.filter((host) => host.has("kube-apiserver.yaml") || host.has("etcd.yaml")).map(({ name }) => name));
+  const members = new Set(
+    hosts.filter((host) => host.has("kube-apiserver.yaml") || host.has("etcd.yaml")).map(({ name }) => name),
+  );
   if (own.some(({ host }) => members.has(host))) return own;
   const quorum = over(quorumFault);
   return [...own, ...(quorum.length > 0 ? quorum : over(apiServerFault))];
@@ -56,17 +71,28 @@ export const hostCauses: Cause = (scene) => {
   const leads = [...groups].flatMap(([what, group]): Lead[] => {
     const [first] = group;
     if (!first) return [];
-    const where = some(group.map(({ host }) => host), 5);
+    const where = some(
+      group.map(({ host }) => host),
+      5,
+    );
     const { cause, evidence, fix } = first.fault;
     // A second fault of one host has no node left to claim, and is told all the same.
-    const subjects = group.flatMap((found) => brokenNode(found, scene)).filter((node) => !claimed.has(node) && claimed.add(node));
-    const story = { summary: `On ${where}, ${what}.`, chain: [...symptom, `on ${where}, ${what}`], evidence: evidence.map((line) => `${first.host}: ${line}`), fix };
+    const subjects = group
+      .flatMap((found) => brokenNode(found, scene))
+      .filter((node) => !claimed.has(node) && claimed.add(node));
+    const story = {
+      summary: `On ${where}, ${what}.`,
+      chain: [...symptom, `on ${where}, ${what}`],
+      evidence: evidence.map((line) => `${first.host}: ${line}`),
+      fix,
+    };
     return [{ cause, key: what, subjects, root: true, clusterWide: true, tell: () => story }];
   });
   if (!apiError || leads.length > 0) return leads;
-  const hint = Object.keys(scene.evidence.hosts ?? {}).length > 0
-    ? "The hosts show no fault: check the load balancer, the address and the credentials."
-    : "With an inventory, `keelhaul diagnose` looks at the hosts over SSH.";
+  const hint =
+    Object.keys(scene.evidence.hosts ?? {}).length > 0
+      ? "The hosts show no fault: check the load balancer, the address and the credentials."
+      : "With an inventory, `keelhaul diagnose` looks at the hosts over SSH.";
   const story = { summary: "The API server cannot be asked.", chain: symptom, evidence: [hint] };
   return [{ cause: "api-unreachable", key: "", subjects: [], root: true, tell: () => story }];
 };

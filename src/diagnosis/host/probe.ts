@@ -68,7 +68,9 @@ export class HostState {
 
   /** The sections of a topic, by name. */
   each(topic: string): [string, string[]][] {
-    return [...this.#sections].flatMap(([title, lines]) => (title.startsWith(`${topic} `) ? [[title.slice(topic.length + 1), lines]] : []));
+    return [...this.#sections].flatMap(([title, lines]) =>
+      title.startsWith(`${topic} `) ? [[title.slice(topic.length + 1), lines]] : [],
+    );
   }
 
   /** Undefined if the host has no such unit. */
