@@ -24,6 +24,8 @@ export interface Approvable {
 export interface CsrRound {
   approvable: Approvable[];
   left: { name: string; reason: string }[];
+  /** The known nodes whose kubelets are not signed in. */
+  absent: string[];
 }
 
 const addressesOf = (node: KubeObject) =>
@@ -63,9 +65,9 @@ async function inventoryNodes(context: ReadContext): Promise<string[] | undefine
 export async function reviewRequests(context: ReadContext, nodes?: string[]): Promise<CsrRound> {
   const all = await new Api(context).list(CERTIFICATE_REQUESTS);
   const waiting = all.filter((csr) => conditionsOf(csr).length === 0 && kindOfRequest(csr));
-  const round: CsrRound = { approvable: [], left: [] };
-  if (waiting.length === 0) return round;
-  const known = await knownNodes(context, nodes ?? (await inventoryNodes(context)));
+  const known = await knownNodes(context, nodes?.length ? nodes : await inventoryNodes(context));
+  const absent = [...known].filter(([, { alive }]) => !alive).map(([name]) => name);
+  const round: CsrRound = { approvable: [], left: [], absent };
   for (const csr of waiting) {
     const verdict = await parseRequest(specOf<{ request: string }>(csr).request ?? "").then(
       (requested) => judgeRequest(csr, requested, known.get(nodeRequested(requested) ?? "")),

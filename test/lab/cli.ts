@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
-import { Command, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import { buildOnce } from "../support/setup-api.ts";
 import { fetchKubeconfig, labEnvironment } from "./clients.ts";
+import { FAULTS } from "./faults/index.ts";
 import { waitForCluster } from "./health.ts";
 import { DEFAULT_VERSION, inventoryFile, kubeconfigFile } from "./layout.ts";
 import { down } from "./lifecycle.ts";
@@ -64,6 +65,15 @@ verb("power-cycle [hosts...]", "cut the power of some hosts or all, boot them, a
   powerCycle(...hosts),
 );
 verb("power-off <hosts...>", "cut the power and leave it off").action((hosts) => powerOff(...hosts));
+verb("break", "set up a fault, and return once it has set in")
+  .addArgument(new Argument("<fault>").choices(Object.keys(FAULTS)))
+  .option("--group <groups...>", "apiservice-deadlock: the API groups; metrics.k8s.io if absent")
+  .option("--running", "apiservice-deadlock: the backend is 1/1 Running, and only its discovery fails")
+  .option("--no-power-cut", "apiservice-deadlock: restart only the controller managers")
+  .option("--hosts <hosts...>", "expired-certs, kubelet-disabled: these hosts instead of all")
+  .action((fault, { group, ...options }) =>
+    FAULTS[fault]({ ...options, groups: group?.flatMap((list) => list.split(",")) }),
+  );
 verb("wait", "wait until the cluster is healthy").action(() => waitForCluster());
 verb("save <name>", "save a snapshot").action((name) => save(name));
 verb("restore <name>", "boot a snapshot, and wait for SSH").action((name) => restore(name));

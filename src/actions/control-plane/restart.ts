@@ -1,19 +1,37 @@
 import { z } from "zod";
-import { type ApplyContext, defineAction, type Result } from "../../action.ts";
+import { type ApplyContext, defineAction, type ReadContext, type Result } from "../../action.ts";
 import { guardingEtcd, quorumBlockers } from "../../control-plane/etcd/guard.ts";
 import { awaitHealthy, type Instances, instancesOf } from "../../control-plane/health.ts";
 import { readLayout, selectComponents } from "../../control-plane/layout.ts";
 import { holdsKubelet, restartComponents, startKubeletUndo } from "../../control-plane/stop-start.ts";
 import { type Layout, type QuorumPolicy, quorumPolicy } from "../../control-plane/types.ts";
+import { duration } from "../../duration.ts";
+import { pending, poll } from "../../poll.ts";
 import { componentNames, listed } from "./shared.ts";
 
 const input = z.strictObject({
   restart: componentNames,
   quorum: quorumPolicy,
-  only_stopped: z.boolean().default(false).describe("Leaves alone those that are running: it only ends a back-off"),
+  only_stopped: z
+    .union([z.boolean(), duration])
+    .default(false)
+    .describe("Leaves alone those that are running, or start by themselves within this time: it only ends a back-off"),
 });
 
 const policyFor = (before: Instances, quorum: QuorumPolicy) => (before.etcd === undefined ? "ignore" : quorum);
+
+/** The layout, once the components run or the time is up. Just after a boot they are about to start anyway. */
+function afterGrace(context: ReadContext, names: string | string[], grace: number): Promise<Layout> {
+  const { shell, signal } = context;
+  if (grace === 0 || context.planning) return readLayout(shell, signal);
+  const until = Date.now() + grace;
+  async function check() {
+    const layout = await readLayout(shell, signal);
+    const stopped = selectComponents(layout, names, shell.host.name).find(({ running }) => !running);
+    return stopped && Date.now() < until ? pending(`${stopped.name} is not running`) : layout;
+  }
+  return poll(check, { what: shell.host.name, signal, interval: 500, progress: (reason) => context.progress(reason) });
+}
 
 async function proved(context: ApplyContext, names: string[], before: Instances): Promise<Result> {
   await awaitHealthy(context, names, { replacing: before });
@@ -30,10 +48,10 @@ export const restart = defineAction<z.infer<typeof input>, { layout: Layout; nam
   }),
 
   async inspect({ restart: wanted, quorum, only_stopped }, context) {
-    const { shell, signal } = context;
-    const layout = await readLayout(shell, signal);
+    const { shell } = context;
+    const layout = await afterGrace(context, wanted, typeof only_stopped === "number" ? only_stopped : 0);
     const selected = selectComponents(layout, wanted, shell.host.name);
-    const components = selected.filter(({ running }) => !only_stopped || !running);
+    const components = selected.filter(({ running }) => only_stopped === false || !running);
     if (components.length === 0) return { state: "right", result: { outputs: { restarted: [] } } };
     const names = components.map(({ name }) => name);
     const before = instancesOf(components);

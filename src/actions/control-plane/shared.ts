@@ -9,6 +9,12 @@ export const componentNames = z
   .union([z.string().min(1), z.array(z.string().min(1)).min(1)])
   .describe("A static pod's name, a list of them, or all: the control plane's own on this host");
 
+export const savedObject = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.looseObject({ name: z.string() }),
+});
+
 export const listed = (names: string | string[]): string =>
   names === "all" ? "the control plane" : [names].flat().join(", ");
 

@@ -5,11 +5,12 @@ import { Api } from "../../kube/api.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { selectionOf } from "../../kube/paths.ts";
+import { savedObject } from "./shared.ts";
 
 const input = z.strictObject({
   unsuspend: z.union([
     z.literal("abandoned").describe("All that other runs suspended and left in the cluster"),
-    z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({ name: z.string() }) }),
+    savedObject,
   ]),
 });
 

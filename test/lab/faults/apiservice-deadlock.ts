@@ -61,7 +61,11 @@ async function installApi(group, needsStore) {
     {
       apiVersion: "apiregistration.k8s.io/v1",
       kind: "APIService",
-      metadata: { name: apiServiceName(group), labels: { app: service.name }, annotations: { "example.test/owner": "lab" } },
+      metadata: {
+        name: apiServiceName(group),
+        labels: { app: service.name },
+        annotations: { "example.test/owner": "lab" },
+      },
       spec: { group, version: "v1beta1", service, caBundle, groupPriorityMinimum: 100, versionPriority: 100 },
     },
   ]);
@@ -116,7 +120,8 @@ export async function apiserviceDeadlock({ groups = ["metrics.k8s.io"], running 
     const isUp = ({ spec, status }) =>
       status.containerStatuses?.[0].ready &&
       Date.parse(status.containerStatuses[0].state.running?.startedAt) >= currentBoot(spec.nodeName).time - 1000;
-    const backendRuns = async () => (await kubectlJson("get", "pods", "-n", namespace, "-l", `app=${name}`)).items.some(isUp);
+    const backendRuns = async () =>
+      (await kubectlJson("get", "pods", "-n", namespace, "-l", `app=${name}`)).items.some(isUp);
     await until(`${name} to run`, backendRuns, 120_000, 500);
   }
 }
@@ -128,7 +133,8 @@ export async function cureDeadlockByHand(groups = ["metrics.k8s.io"]) {
   await kubectl("delete", ...CONTROLLER_PODS, "--wait=false");
   for (const { namespace, name } of groups.map(backendOf)) {
     const isReady = (pod) => pod.status.containerStatuses?.[0].ready;
-    const backendRuns = async () => (await kubectlJson("get", "pods", "-n", namespace, "-l", `app=${name}`)).items.some(isReady);
+    const backendRuns = async () =>
+      (await kubectlJson("get", "pods", "-n", namespace, "-l", `app=${name}`)).items.some(isReady);
     await until(`${name} to run`, backendRuns, 420_000, 500);
   }
   await applyAll(

@@ -37,12 +37,21 @@ ${backends}
     readinessProbe: { tcpSocket: { port: 8443 }, periodSeconds: 1 },
     volumeMounts: [{ name: "config", mountPath: "/config" }],
   };
-  const pod = { terminationGracePeriodSeconds: 0, containers: [container], volumes: [{ name: "config", secret: { secretName: name } }] };
+  const pod = {
+    terminationGracePeriodSeconds: 0,
+    containers: [container],
+    volumes: [{ name: "config", secret: { secretName: name } }],
+  };
   const stringData = { "haproxy.cfg": config, "tls.pem": readFileSync(cert, "utf8") + readFileSync(key, "utf8") };
   const objects = [
     ...(namespace === "kube-system" ? [] : [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } }]),
     { apiVersion: "v1", kind: "Secret", metadata, stringData },
-    { apiVersion: "v1", kind: "Service", metadata, spec: { selector: labels, ports: [{ port: 443, targetPort: 8443 }] } },
+    {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata,
+      spec: { selector: labels, ports: [{ port: 443, targetPort: 8443 }] },
+    },
     {
       apiVersion: "apps/v1",
       kind: "Deployment",
@@ -57,5 +66,10 @@ ${backends}
 export async function deletePods({ namespace, name }) {
   const selection = ["pods", "-n", namespace, "-l", `app=${name}`];
   await kubectl("delete", ...selection, "--wait=false");
-  await until(`the pods of ${name} to go`, async () => (await kubectlJson("get", ...selection)).items.length === 0, 60_000, 300);
+  await until(
+    `the pods of ${name} to go`,
+    async () => (await kubectlJson("get", ...selection)).items.length === 0,
+    60_000,
+    300,
+  );
 }

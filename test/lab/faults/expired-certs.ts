@@ -12,7 +12,10 @@ const KUBELET_PEM = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
 async function readFiles(host, patterns) {
   const listing = await ssh(host, `for file in ${patterns}; do [ ! -f $file ] || echo $file $(base64 -w0 $file); done`);
-  const lines = listing.split("\n").filter(Boolean).map((line) => line.split(" "));
+  const lines = listing
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => line.split(" "));
   return lines.map(([path, content]) => [path, Buffer.from(content, "base64").toString()]);
 }
 
@@ -30,10 +33,14 @@ export async function expiredCerts({ hosts = HOSTS } = {}) {
   const dir = await mkdtemp(join(liveDir, "expired-"));
   const names = ["ca", "front-proxy-ca", "etcd/ca"];
   const authorities = [];
-  for (const [path, text] of await readFiles(CONTROL_PLANES[0], names.map((name) => `/etc/kubernetes/pki/${name}.*`).join(" "))) {
+  for (const [path, text] of await readFiles(
+    CONTROL_PLANES[0],
+    names.map((name) => `/etc/kubernetes/pki/${name}.*`).join(" "),
+  )) {
     const file = path.replace("/etc/kubernetes/pki/", "").replace("/", "-");
     await writeFile(join(dir, file), text, { mode: 0o600 });
-    if (file.endsWith(".crt")) authorities.push({ name: file.slice(0, -4), cert: new X509Certificate(await readFile(join(dir, file))) });
+    if (file.endsWith(".crt"))
+      authorities.push({ name: file.slice(0, -4), cert: new X509Certificate(await readFile(join(dir, file))) });
   }
 
   async function expireOn(host) {
@@ -53,5 +60,6 @@ export async function expiredCerts({ hosts = HOSTS } = {}) {
 
   await powerCycle(...hosts);
   const gaveUp = (host) => trySsh(host, "journalctl -q -u kubelet -n 30 | grep -q 'client certificate.* is expired'");
-  for (const host of hosts) await until(`the kubelet on ${host} to give up`, async () => (await gaveUp(host)).code === 0, 60_000, 300);
+  for (const host of hosts)
+    await until(`the kubelet on ${host} to give up`, async () => (await gaveUp(host)).code === 0, 60_000, 300);
 }

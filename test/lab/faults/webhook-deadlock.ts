@@ -26,7 +26,12 @@ export async function webhookDeadlock() {
   // Scaled down first, since a replacement could slip through before the old pod has stopped answering.
   await kubectl("scale", "deployment", name, "-n", namespace, "--replicas=0");
   await applyAll([
-    { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingWebhookConfiguration", metadata: { name }, webhooks: [webhook] },
+    {
+      apiVersion: "admissionregistration.k8s.io/v1",
+      kind: "ValidatingWebhookConfiguration",
+      metadata: { name },
+      webhooks: [webhook],
+    },
   ]);
   await deletePods(WEBHOOK);
   await kubectl("scale", "deployment", name, "-n", namespace, "--replicas=1");

@@ -1,0 +1,66 @@
+name: cure-discovery-deadlock
+description: Free a controller manager that dies on aggregated APIs whose backends need it. It works with only a kubeconfig too.
+params:
+  start_timeout: {type: duration, default: 3m, description: How long a backend gets to come up}
+
+vars:
+  canary: keelhaul-canary-${{ sha256(run.id).substring(0, 10) }}
+  names: ${{ steps.removed.outputs.names.join(", ") }}
+
+steps:
+  - id: abandoned
+    name: Put back what a dead run left suspended
+    unsuspend: abandoned
+  - if: steps.abandoned.changed
+    note: {fixed: 'Put back what an earlier run had suspended: ${{ steps.abandoned.outputs.restored.join(", ") }}'}
+
+  - id: apis
+    name: Ask each aggregated API
+    dead_apis: {}
+  - if: steps.apis.outputs.blocking
+    steps:
+      - each: ${{ steps.apis.outputs.dead }}
+        note: {found: "APIService ${{ item.name }} holds the controller manager down: ${{ item.reason }}"}
+      - name: Start the controller manager without them
+        steps:
+          - id: removed
+            name: Suspend the dead APIServices
+            suspend: {kind: APIService, unavailable: true}
+          # A new instance would otherwise sit out the whole term of the dead leader.
+          - name: Free the dead leaders' leases
+            each: [kube-controller-manager, kube-scheduler]
+            release_lease: ${{ item }}
+          - name: Restart the controller managers
+            hosts: control_plane
+            tolerate: 100%
+            restart: kube-controller-manager
+            timeout: ${{ params.start_timeout }}
+          - name: Prove that the controllers work
+            steps:
+              - defer:
+                  delete: {kind: ReplicaSet, namespace: kube-system, name: "${{ vars.canary }}"}
+              - name: Make an empty ReplicaSet
+                apply:
+                  apiVersion: apps/v1
+                  kind: ReplicaSet
+                  metadata: {name: "${{ vars.canary }}", namespace: kube-system}
+                  spec:
+                    replicas: 0
+                    selector: {matchLabels: {app: "${{ vars.canary }}"}}
+                    template:
+                      metadata: {labels: {app: "${{ vars.canary }}"}}
+                      spec: {containers: [{name: none, image: none}]}
+              - name: Wait until a controller has seen it
+                wait: {kind: ReplicaSet, namespace: kube-system, name: "${{ vars.canary }}"}
+                # With no hosts to restart it on, the kubelet's back-off of up to five minutes must run out.
+                timeout: "${{ size(groups.control_plane) > 0 ? params.start_timeout : '6m' }}"
+          - name: Wait for their backends
+            backends_ready: ${{ steps.removed.objects }}
+            timeout: ${{ params.start_timeout }}
+      - name: Wait until they are Available
+        apis_ready: ${{ steps.removed.outputs.names }}
+        timeout: ${{ params.start_timeout }}
+      - note: {fixed: "The controller manager runs again, and ${{ vars.names }} is back and Available."}
+
+outputs:
+  harmless: "${{ steps.apis.outputs.blocking ? [] : steps.apis.outputs.dead }}"
