@@ -20,8 +20,6 @@ const API_PATIENCE = 5000;
 const LOG_PATIENCE = 3000;
 const HOST_PATIENCE = 8000;
 const READ_ALL_PATIENCE = 600_000;
-/** A diagnosis needs only to know that these exist. */
-const NAMES_ONLY = new Set(["Secret", "ConfigMap"]);
 
 export interface EvidenceOptions {
   kube: Kube;
@@ -41,7 +39,7 @@ async function readCluster(kube: Kube, signal: AbortSignal): Promise<ObjectSet> 
     DIAGNOSIS_KINDS,
     async (query) => {
       try {
-        objects.replace(query, await kube.list(query, signal, { metadataOnly: NAMES_ONLY.has(query.kind) }));
+        objects.replace(query, await kube.list(query, signal));
       } catch (error) {
         if (error instanceof NotServed) objects.replace(query, []);
         else objects.markDenied(query, messageOf(error));

@@ -5,7 +5,6 @@ import { collectionPath, describeLocation, type Location, objectPath, selectorQu
 import type { ApiResponse, Kube, ListOptions, Resource } from "./types.ts";
 
 const PAGE_SIZE = "1000";
-const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 interface Page {
   metadata?: { resourceVersion?: string; continue?: string };
@@ -20,8 +19,6 @@ export interface Listing {
 /** Items of a list come without their kind. */
 export function complete(item: KubeObject, { apiVersion, kind }: Resource, options: ListOptions = {}): KubeObject {
   const { managedFields: _, ...metadata } = item.metadata;
-  // kubectl keeps a copy of the whole object in an annotation.
-  if (options.metadataOnly) return { apiVersion, kind, metadata: { ...metadata, annotations: undefined } };
   return Object.assign({ apiVersion, kind }, item, options.managedFields ? {} : { metadata });
 }
 
@@ -37,13 +34,12 @@ export async function listAll(
   options: ListOptions = {},
 ): Promise<Listing> {
   const path = collectionPath(location);
-  const accept = options.metadataOnly ? METADATA_ONLY : undefined;
   const doing = `list ${describeLocation(location)}`;
   const objects: KubeObject[] = [];
   let page: Page = {};
   do {
     const query = { ...selectorQuery(location), limit: PAGE_SIZE, continue: page.metadata?.continue };
-    const response = await kube.request({ path, query, accept, signal });
+    const response = await kube.request({ path, query, signal });
     if (response.status === 404) throw new NotServed(location.resource);
     page = bodyOf<Page>(response, doing);
     if (typeof page !== "object" || page?.items === undefined) {

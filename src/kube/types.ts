@@ -50,8 +50,6 @@ export interface Selection extends KindName {
 export interface ListOptions {
   /** `managedFields` are dropped unless this is set. */
   managedFields?: boolean;
-  /** Leaves out all but `metadata`, so that a Secret's values are never read. */
-  metadataOnly?: boolean;
 }
 
 /** Hears of one selection. What it has been told is current from a `listed` until the next `lost`. */

@@ -48,7 +48,7 @@ export async function diffRevisions(revisions: Revision[]): Promise<string> {
   if (revisions.length === 0) return "";
   const [{ stringify }, { unifiedDiff }] = await Promise.all([import("yaml"), import("../../diff.ts")]);
   const text = (object?: KubeObject) => object && stringify(object, { lineWidth: 0, sortMapEntries: true });
-  const diffs = revisions.map(({ before, after }) => {
+  const diffs = revisions.map(async ({ before, after }) => {
     const old = text(before && masked(before, after, "(hidden, old)"));
     const fresh = text(after && masked(after, before, "(hidden, new)"));
     const either = after ?? before;
