@@ -77,6 +77,29 @@ export function createProgram(signal: AbortSignal, done: (code: number) => void)
     .option("--kept", "also undo what it kept on purpose, such as a cordon")
     .option("-y, --yes", "accepted as for `run`; an undo asks nothing")
     .option(...forceLock);
+  const saved = [
+    "--from <path>",
+    "judge saved objects once: kubectl output, a cluster-info dump or a must-gather",
+  ] as const;
+  command("wait [kind[/name]...]", "wait until objects are ready, or say why they are not", () => import("./wait.ts"))
+    .option("-n, --namespace <name>", "default: the context's")
+    .addOption(new Option("-A, --all-namespaces", "in every namespace").conflicts("namespace"))
+    .option("-l, --selector <labels>", "a label selector")
+    .addOption(new Option("--field-selector <fields>", "a field selector").conflicts("from"))
+    .option("--count <n>", "exactly this many match, and all are ready")
+    .addOption(new Option("--at-least <n>", "this many are ready").conflicts("count"))
+    .option("--on-nodes <a,b>", "a ready one is on each of these nodes")
+    .option("--until <expression>", "CEL over `object`, instead of the kind's rule")
+    .option("--fail-if <expression>", "CEL over `object` that ends the wait at once")
+    .addOption(new Option("--stable-for <duration>", "it must hold this long without a break").conflicts("from"))
+    .addOption(new Option("--absent", "wait until nothing matches").conflicts(["count", "atLeast", "onNodes", "until"]))
+    .option("--timeout <duration>", "0s judges once", "5m")
+    .option(...saved);
+  command(
+    "diagnose",
+    "find the root causes of a cluster's faults; changes nothing",
+    () => import("./diagnose.ts"),
+  ).option(...saved);
   command("validate [workflows...]", "check workflows and the inventory", () => import("./validate.ts"));
   command("inventory", "print the resolved inventory", () => import("./inventory.ts")).option(
     "--show-secrets",

@@ -47,7 +47,9 @@ export function tcpCheck(address: string, port: number, from?: HostReader): Chec
   return brief(async (signal) => {
     const { dialDirectly } = await import("../net/connect.ts");
     try {
-      (await (from ? from.connect(address, port, signal) : dialDirectly(address, port, signal))).destroy();
+      (await (from ? from.connect(address, port, signal) : dialDirectly(address, port, signal)))
+        .on("error", () => {})
+        .destroy();
       return {};
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;

@@ -14,17 +14,19 @@ import { ApiError, bodyOf, hasStatus, NotServed } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { Kube } from "../kube/types.ts";
 import { abortable, isTimeout, within } from "../poll.ts";
+import { conditionIs } from "../readiness/fields.ts";
 import { ObjectSet } from "../readiness/index.ts";
+import { NODES } from "../readiness/kinds.ts";
+import type { HostAccess } from "./hosts.ts";
 
 const API_PATIENCE = 5000;
 const LOG_PATIENCE = 3000;
 const HOST_PATIENCE = 8000;
+const MOST_NODES_PROBED = 16;
 const READ_ALL_PATIENCE = 600_000;
 
-export interface EvidenceOptions {
+export interface EvidenceOptions extends HostAccess {
   kube: Kube;
-  /** Probed when the API is down. */
-  shells?: HostReader[];
   /** The objects whose trouble is to be explained; all if absent. */
   about?: KubeObject[];
   signal: AbortSignal;
@@ -80,7 +82,7 @@ async function apiFault(kube: Kube, signal: AbortSignal): Promise<string | undef
 async function readLog(kube: Kube, wanted: LogRequest, signal: AbortSignal): Promise<ContainerLog[]> {
   const { namespace, pod, container, previous } = wanted;
   const path = `/api/v1/namespaces/${namespace}/pods/${pod}/log`;
-  const query = { container, previous: String(previous), tailLines: "40", limitBytes: "65536" };
+  const query = { container, previous: String(previous), tailLines: "50", limitBytes: "65536" };
   const response = await kube.request({ path, query, patience: LOG_PATIENCE, signal }).catch(() => undefined);
   return response?.status === 200 && typeof response.body === "string" ? [{ ...wanted, text: response.body }] : [];
 }
@@ -98,13 +100,17 @@ async function probeHost(shell: HostReader, signal: AbortSignal): Promise<[strin
 }
 
 /** Reads all that `diagnose` needs, and changes nothing. What cannot be read is part of the evidence. */
-export async function gatherEvidence({ kube, shells = [], about, signal }: EvidenceOptions): Promise<Evidence> {
+export async function gatherEvidence(options: EvidenceOptions): Promise<Evidence> {
+  const { kube, shells = [], shellOfNode, about, signal } = options;
+  const probeAll = async (hosts: HostReader[]) =>
+    Object.fromEntries(await mapFew(hosts, (shell) => probeHost(shell, signal)));
   const apiError = await apiFault(kube, signal);
-  if (apiError !== undefined) {
-    const hosts = Object.fromEntries(await mapFew(shells, (shell) => probeHost(shell, signal)));
-    return { objects: new ObjectSet(), apiError, hosts };
-  }
+  if (apiError !== undefined) return { objects: new ObjectSet(), apiError, hosts: await probeAll(shells) };
   const objects = await abortable(sharedReading(kube), signal);
-  const logs = await mapFew(wantedLogs({ objects }, { about }), (wanted) => readLog(kube, wanted, signal));
-  return { objects, logs: logs.flat() };
+  const unready = objects.held(NODES).filter((node) => !conditionIs(node, "Ready", "True"));
+  const [logs, hosts] = await Promise.all([
+    mapFew(wantedLogs({ objects }, { about }), (wanted) => readLog(kube, wanted, signal)),
+    probeAll(unready.slice(0, MOST_NODES_PROBED).flatMap((node) => shellOfNode?.(node) ?? [])),
+  ]);
+  return { objects, logs: logs.flat(), hosts };
 }

@@ -61,7 +61,7 @@ export class Explainer {
         import("./evidence.ts"),
       ]);
       const about = this.#about();
-      const evidence = await gatherEvidence({ kube: this.#context.kube, shells: this.#options.shells, about, signal });
+      const evidence = await gatherEvidence({ ...this.#options, kube: this.#context.kube, about, signal });
       this.#findings = diagnose(evidence, { about });
     } catch {
       // The gate's own reason stands, and a diagnosis that breaks must not replace it.

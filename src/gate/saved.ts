@@ -31,7 +31,9 @@ function isOfKind({ kind, apiVersion }: KubeObject, typed: string): boolean {
   const [word = "", ...group] = typed.toLowerCase().split(".");
   const own = kind.toLowerCase();
   const spellings = [own, `${own}s`, `${own}es`, own.replace(/y$/, "ies")];
-  return spellings.includes(SHORT_NAMES[word] ?? word) && (group.length === 0 || group.join(".") === groupOf(apiVersion));
+  return (
+    spellings.includes(SHORT_NAMES[word] ?? word) && (group.length === 0 || group.join(".") === groupOf(apiVersion))
+  );
 }
 
 /** An empty kind selects every kind. */

@@ -1,9 +1,9 @@
 import type { Note } from "../action.ts";
 import type { Finding } from "../errors.ts";
-import type { HostReader } from "../host/types.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { Kube, Selection } from "../kube/types.ts";
 import type { Verdict } from "../readiness/index.ts";
+import type { HostAccess } from "./hosts.ts";
 
 export interface Target extends Selection {
   /** Exactly these, and each must be there. */
@@ -52,9 +52,7 @@ export interface GateContext {
   note?(note: Note): void;
 }
 
-export interface WaitOptions {
-  /** The hosts to look at when the API is down. */
-  shells?: HostReader[];
+export interface WaitOptions extends HostAccess {
   /** False: a stalled or failed gate gives its reason, and looks for no root cause. */
   diagnose?: boolean;
 }

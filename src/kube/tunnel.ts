@@ -7,6 +7,9 @@ const MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 /** Every API server's certificate has this name, whichever addresses it lists. */
 export const API_SERVER_NAME = "kubernetes";
 
+/** Closing a forwarded connection raises an error on it, at a time when no request is left to listen. */
+const quiet = (stream: Duplex): Duplex => stream.on("error", () => {});
+
 /** A way to one control-plane host's own API server, through that host. */
 export class Tunnel {
   readonly shell: HostReader;
@@ -22,7 +25,7 @@ export class Tunnel {
 
   async open(): Promise<Duplex> {
     const { address, port } = this.#listener ?? (await this.#findListener());
-    return this.shell.connect(address, port, this.#signal);
+    return quiet(await this.shell.connect(address, port, this.#signal));
   }
 
   async #findListener(): Promise<{ address: string; port: number }> {
@@ -52,7 +55,7 @@ export class TunnelAgent extends Agent {
       .open()
       .then((socket) => connect({ ca, cert, key, rejectUnauthorized, socket, servername: API_SERVER_NAME }))
       .then(
-        (secure) => done?.(null, secure),
+        (secure) => done?.(null, quiet(secure)),
         (error: Error) => (done as (error: Error) => void)(error),
       );
     return undefined;

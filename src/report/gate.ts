@@ -58,7 +58,9 @@ export function createGateReporter(format: string) {
 
 export function printVerdicts(each: (Identity & Verdict)[], overall: Verdict, format: string): void {
   if (format === "json") {
-    printJson(each.map(({ kind, namespace = "", name, verdict, reason }) => ({ kind, namespace, name, verdict, reason })));
+    printJson(
+      each.map(({ kind, namespace = "", name, verdict, reason }) => ({ kind, namespace, name, verdict, reason })),
+    );
     if (each.length === 0) printError(overall.reason);
     return;
   }

@@ -3,7 +3,16 @@ import { StepFailed } from "../../src/errors.ts";
 import { judgeOnce, waitFor } from "../../src/gate/index.ts";
 import { startApiServer } from "../support/api-server.ts";
 import { never } from "../support/hosts.ts";
-import { addPod, answer, definition, faultyFront, must, newNamespace, setPodReady, testCluster } from "../support/kube.ts";
+import {
+  addPod,
+  answer,
+  definition,
+  faultyFront,
+  must,
+  newNamespace,
+  setPodReady,
+  testCluster,
+} from "../support/kube.ts";
 import { until } from "../support/processes.ts";
 
 let server;
@@ -59,7 +68,10 @@ test("W1: no match is pending until the expected number are Ready, and a timeout
   const namespace = await newNamespace(server);
   const [doomed, gate] = [open(pods(namespace)), open(pods(namespace, { count: 2 }))];
   await doomed.says(/^0 matched/);
-  expect(await doomed.expire()).toMatchObject({ message: expect.stringContaining("0 matched"), detail: { reason: "timeout" } });
+  expect(await doomed.expire()).toMatchObject({
+    message: expect.stringContaining("0 matched"),
+    detail: { reason: "timeout" },
+  });
   await addPod(server, namespace, "a");
   await gate.says(/^1 matched, 2 wanted$/);
   await addPod(server, namespace, "b", { ready: false });
@@ -72,7 +84,10 @@ test("W2: a status from an older generation, or one with no pod behind it, does 
   const namespace = await newNamespace(server);
   const path = `/apis/apps/v1/namespaces/${namespace}/deployments`;
   const template = { metadata: { labels: { app: "web" } }, spec: { containers: [{ name: "main", image: "app:1" }] } };
-  await must(server, "POST", path, { metadata: { name: "web" }, spec: { selector: { matchLabels: { app: "web" } }, template } });
+  await must(server, "POST", path, {
+    metadata: { name: "web" },
+    spec: { selector: { matchLabels: { app: "web" } }, template },
+  });
   const status = { observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
   await must(server, "PATCH", `${path}/web/status`, { status });
   await must(server, "PATCH", `${path}/web`, { spec: { minReadySeconds: 1 } });
@@ -132,7 +147,9 @@ test.each([
   await until("the watch", () => front.urls.some(isWatch));
   await setPodReady(server, namespace, "a");
   expect(names(await gate.result)).toEqual(["a"]);
-  expect(front.urls.filter((url) => !url.searchParams.has("watch") && url.searchParams.has("resourceVersion"))).toEqual([]);
+  expect(front.urls.filter((url) => !url.searchParams.has("watch") && url.searchParams.has("resourceVersion"))).toEqual(
+    [],
+  );
 });
 
 test("W7: a 500 from a change of etcd's leader does not end the gate", async () => {
@@ -141,7 +158,10 @@ test("W7: a 500 from a change of etcd's leader does not end the gate", async () 
   let faults = 2;
   const front = await faultyFront(
     server,
-    (url, response) => url.pathname.endsWith("/pods") && faults-- > 0 && answer(response, 500, { message: "etcdserver: leader changed" }),
+    (url, response) =>
+      url.pathname.endsWith("/pods") &&
+      faults-- > 0 &&
+      answer(response, 500, { message: "etcdserver: leader changed" }),
   );
   expect(names(await open(pods(namespace), client(front.kubeconfig)).result)).toEqual(["a"]);
   expect(faults).toBeLessThan(0);
@@ -151,7 +171,10 @@ test("gates on the same objects share a watch, and a late one sees a change that
   const namespace = await newNamespace(server);
   await addPod(server, namespace, "a");
   const isWatch = (url) => url.searchParams.has("watch") && url.pathname.endsWith("/pods");
-  const front = await faultyFront(server, (url, response) => isWatch(url) && (response.writeHead(200).flushHeaders(), true));
+  const front = await faultyFront(
+    server,
+    (url, response) => isWatch(url) && (response.writeHead(200).flushHeaders(), true),
+  );
   const kube = client(front.kubeconfig);
   await open(pods(namespace, { count: 2 }), kube).says(/1 matched/);
   await setPodReady(server, namespace, "a", false);
@@ -209,19 +232,30 @@ test("counts, names, nodes and absence", async () => {
 test("a terminal state, fail_if and a bad field selector each end the wait at once", async () => {
   const namespace = await newNamespace(server);
   await addPod(server, namespace, "a", { ready: false });
-  await expect(open(pods(namespace, { failIf: { source: "true", test: () => true } })).result).rejects.toThrow("`true` holds");
+  await expect(open(pods(namespace, { failIf: { source: "true", test: () => true } })).result).rejects.toThrow(
+    "`true` holds",
+  );
   await expect(open({ targets: [{ kind: "Pod", fieldSelector: "nonsense=1" }] }).result).rejects.toThrow("nonsense");
   const gate = open(pods(namespace));
-  await must(server, "PATCH", `/api/v1/namespaces/${namespace}/pods/a/status`, { status: { phase: "Failed", reason: "Evicted" } });
-  await expect(gate.result).rejects.toMatchObject({ message: expect.stringContaining("Evicted"), detail: { reason: "gate" } });
+  await must(server, "PATCH", `/api/v1/namespaces/${namespace}/pods/a/status`, {
+    status: { phase: "Failed", reason: "Evicted" },
+  });
+  await expect(gate.result).rejects.toMatchObject({
+    message: expect.stringContaining("Evicted"),
+    detail: { reason: "gate" },
+  });
 });
 
 test("a stalled gate shows its cause, and ends with it", async () => {
   const namespace = await newNamespace(server);
   await addPod(server, namespace, "a", { ready: false, nodeName: "quick" });
   const waiting = { reason: "ImagePullBackOff", message: 'Back-off pulling image "app:1"' };
-  const containerStatuses = [{ name: "main", image: "app:1", imageID: "", ready: false, restartCount: 0, state: { waiting } }];
-  await must(server, "PATCH", `/api/v1/namespaces/${namespace}/pods/a/status`, { status: { phase: "Pending", containerStatuses } });
+  const containerStatuses = [
+    { name: "main", image: "app:1", imageID: "", ready: false, restartCount: 0, state: { waiting } },
+  ];
+  await must(server, "PATCH", `/api/v1/namespaces/${namespace}/pods/a/status`, {
+    status: { phase: "Pending", containerStatuses },
+  });
   const gate = open(pods(namespace));
   await until("a cause", () => gate.seen.findings);
   const pull = expect.objectContaining({ summary: expect.stringContaining("app:1") });

@@ -11,7 +11,15 @@ import { NotServed } from "../../src/kube/errors.ts";
 import { startApiServer } from "../support/api-server.ts";
 import { makeCertificate } from "../support/certificates.ts";
 import { hostOn, never, testPool } from "../support/hosts.ts";
-import { answer, faultyFront, kubeconfigFile, kubeconfigText, must, newNamespace, testCluster } from "../support/kube.ts";
+import {
+  answer,
+  faultyFront,
+  kubeconfigFile,
+  kubeconfigText,
+  must,
+  newNamespace,
+  testCluster,
+} from "../support/kube.ts";
 import { freePort, run, until } from "../support/processes.ts";
 import { startSshd } from "../support/sshd.ts";
 import { kubernetesDir } from "../support/tools.ts";
@@ -23,7 +31,12 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 afterEach(() => vi.unstubAllEnvs());
 
-const configMap = (namespace, name, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { namespace, name }, data });
+const configMap = (namespace, name, data = {}) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { namespace, name },
+  data,
+});
 const reach = async ({ reader }) => (await reader.list({ kind: "ns", name: "default" }, never))[0].kind;
 const otherAuthority = async () => readFileSync((await makeCertificate(server.dir, "other-ca")).cert, "base64");
 
@@ -57,10 +70,15 @@ describe("requests", () => {
   });
 
   test("a long list comes whole, and with the kind on each item", async () => {
-    const front = await faultyFront(server, (url) => void (url.searchParams.has("limit") && url.searchParams.set("limit", "7")));
+    const front = await faultyFront(
+      server,
+      (url) => void (url.searchParams.has("limit") && url.searchParams.set("limit", "7")),
+    );
     const roles = await testCluster(front).reader.list({ kind: "clusterroles" }, never);
     const { items } = await must(server, "GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles");
-    expect(roles.map(({ kind, metadata }) => [kind, metadata.name])).toEqual(items.map(({ metadata }) => ["ClusterRole", metadata.name]));
+    expect(roles.map(({ kind, metadata }) => [kind, metadata.name])).toEqual(
+      items.map(({ metadata }) => ["ClusterRole", metadata.name]),
+    );
     expect(front.urls.filter((url) => url.searchParams.has("continue")).length).toBeGreaterThan(3);
   });
 
@@ -107,7 +125,10 @@ describe("requests", () => {
     await server.kill();
     const planning = new Api({ kube: writer, signal: never, planning: true });
     await expect(planning.list({ kind: "ns" })).rejects.toMatchObject({ detail: { reason: "unreachable" } });
-    const [applied] = await Promise.all([new Api({ kube: writer, signal: never }).apply(configMap(namespace, "late")), server.start()]);
+    const [applied] = await Promise.all([
+      new Api({ kube: writer, signal: never }).apply(configMap(namespace, "late")),
+      server.start(),
+    ]);
     expect(applied.metadata.uid).toBeDefined();
   });
 
@@ -166,7 +187,10 @@ describe("kubeconfigs", () => {
     const proxy = createServer().on("connect", (_, client) => {
       tunnels++;
       const onward = connect(server.port, "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
-      client.on("error", () => {}).pipe(onward.on("error", () => {})).pipe(client);
+      client
+        .on("error", () => {})
+        .pipe(onward.on("error", () => {}))
+        .pipe(client);
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => void proxy.close());
@@ -191,7 +215,11 @@ describe("through control-plane hosts", () => {
     hosts = await Promise.all([startSshd(), startSshd()]);
   });
   afterAll(() => Promise.all(hosts.map((sshd) => sshd.stop())));
-  afterEach(() => hosts.forEach((sshd) => ["kubernetes", "origin"].forEach((dir) => rmSync(sshd.path(`/etc/${dir}`), { recursive: true, force: true }))));
+  afterEach(() =>
+    hosts.forEach((sshd) =>
+      ["kubernetes", "origin"].forEach((dir) => rmSync(sshd.path(`/etc/${dir}`), { recursive: true, force: true })),
+    ),
+  );
 
   function put(sshd, file, text) {
     mkdirSync(sshd.path(join(file, "..")), { recursive: true });
@@ -200,7 +228,10 @@ describe("through control-plane hosts", () => {
   const ADMIN = "/etc/kubernetes/admin.conf";
   function clusterOn(sshds, options = {}) {
     const pool = testPool();
-    return testCluster({ controlPlanes: sshds.map((sshd, index) => pool.reader(hostOn(sshd, {}, `cp-${index}`))), ...options });
+    return testCluster({
+      controlPlanes: sshds.map((sshd, index) => pool.reader(hostOn(sshd, {}, `cp-${index}`))),
+      ...options,
+    });
   }
 
   test("credentials that appear mid-run are found, past a dead host, and never the shell's", async () => {

@@ -30,7 +30,8 @@ function slowServer() {
       const body = { items: states.at(-1), metadata: { resourceVersion: String(states.length) } };
       return new Promise((resolve) => answers.push(() => resolve({ status: 200, body })));
     },
-    stream: ({ query }, take) => new Promise((_, cut) => (watch = { next: Number(query.resourceVersion) - 1, take, cut })),
+    stream: ({ query }, take) =>
+      new Promise((_, cut) => (watch = { next: Number(query.resourceVersion) - 1, take, cut })),
   };
   return {
     states,
@@ -52,12 +53,19 @@ function slowServer() {
 }
 
 const move = fc.oneof(
-  { weight: 4, arbitrary: fc.record({ name: fc.constantFrom(...NAMES), on: fc.constantFrom(true, true, false, null) }) },
+  {
+    weight: 4,
+    arbitrary: fc.record({ name: fc.constantFrom(...NAMES), on: fc.constantFrom(true, true, false, null) }),
+  },
   { weight: 6, arbitrary: fc.constantFrom("answer", "deliver", "deliver") },
   { weight: 2, arbitrary: fc.nat(GATES.length - 1) },
   { weight: 1, arbitrary: fc.constant("cut") },
 );
-const versions = (flags) => flags.map(({ metadata }) => metadata.resourceVersion).sort().join();
+const versions = (flags) =>
+  flags
+    .map(({ metadata }) => metadata.resourceVersion)
+    .sort()
+    .join();
 
 test("no order of lists, events and resets passes a gate on a state that was not true during its wait", async () => {
   let passes = 0;
@@ -68,7 +76,8 @@ test("no order of lists, events and resets passes a gate on a state that was not
     const kube = {
       now: () => undefined,
       watch(_, watcher, signal) {
-        if (!feed || feed.signal.aborted) feed = new Feed({ transport: server.transport, locate: async () => ({ resource }) });
+        if (!feed || feed.signal.aborted)
+          feed = new Feed({ transport: server.transport, locate: async () => ({ resource }) });
         feed.join(watcher, signal);
       },
     };

@@ -1,4 +1,5 @@
 import type { Inspection, ReadContext, Result } from "../../action.ts";
+import { hostAccess } from "../../gate/hosts.ts";
 import { type Gate, judgeOnce, type Target, waitFor, type WaitOptions } from "../../gate/index.ts";
 import { NotServed } from "../../kube/errors.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
@@ -15,9 +16,8 @@ export function targetsOf(objects: KubeObject[]): Target[] {
   return [...targets.values()];
 }
 
-export const gateOptions = (context: ReadContext): WaitOptions => ({
-  shells: (context.inventory.groups.get("control_plane") ?? []).map((host) => context.shellOn(host)),
-});
+export const gateOptions = (context: ReadContext): WaitOptions =>
+  hostAccess(context.inventory, (host) => context.shellOn(host));
 
 /** A gate as an action's `inspect`. */
 export async function inspectGate(
