@@ -1,5 +1,5 @@
 import type { Leftover } from "../engine/events.ts";
-import { hostsOf, withoutHost } from "./hosts.ts";
+import { hostsOf, sharedTitle, withoutHost } from "./hosts.ts";
 import { bold, dim, red, yellow } from "./style.ts";
 import { groupBy, oneLine, paragraphs } from "./text.ts";
 
@@ -11,11 +11,15 @@ export function describeLeftovers(leftovers: Leftover[], state: Leftover["state"
     leftovers.filter((leftover) => leftover.state === state),
     ({ run, title, why, host }) => (host ? withoutHost(`${run}\n${title}\n${why}`, host) : `${run} ${title} ${why}`),
   );
-  return [...groups.values()].map(([{ run, title, host, why }, ...others]) => {
-    const likewise = others.some((other) => other.host !== host) ? `, and likewise on ${hostsOf(others)}` : "";
-    const titles = new Set([title, ...others.filter((other) => other.host === host).map((other) => other.title)]);
-    const where = host && !title.includes(host) ? ` on ${host}` : "";
-    return { what: oneLine([...titles].join("; ") + where + likewise), why: oneLine(`${why} (run ${run})`) };
+  return [...groups.values()].map((group) => {
+    const [{ run, why }] = group;
+    const hosts = hostsOf(group);
+    // Several on one host differ in an address, which must not be lost.
+    const titles = group.every(({ host }) => host === group[0].host)
+      ? [...new Set(group.map(({ title }) => title))].join("; ")
+      : sharedTitle(group);
+    const what = hosts && !titles.includes(hosts) ? `${titles} on ${hosts}` : titles;
+    return { what: oneLine(what), why: oneLine(`${why} (run ${run})`) };
   });
 }
 

@@ -1,11 +1,12 @@
 import type { EventOf, RunEvent } from "../engine/events.ts";
 import { Board } from "./board.ts";
+import { hostsOf, sharedTitle, withoutHost } from "./hosts.ts";
 import { NOTE_KINDS } from "./notes.ts";
 import { drawFooter } from "./output.ts";
 import { print } from "./print.ts";
 import { bold, dim, green, red, yellow } from "./style.ts";
 import { TaskRow } from "./task-rows.ts";
-import { clean, hang, linesOf, oneLine } from "./text.ts";
+import { clean, groupBy, hang, linesOf, oneLine } from "./text.ts";
 
 const FRAME_MS = 150;
 const OUTSIDE_TASKS = "putting back";
@@ -14,6 +15,9 @@ const OUTSIDE_TASKS = "putting back";
 export class LiveView {
   private readonly rows = new Map<string, TaskRow>();
   private readonly timer = setInterval(() => this.draw(), FRAME_MS).unref();
+  /** Undos that went well wait for their task's end, so that all hosts share a line. */
+  private undone: EventOf<"undo-finished">[] = [];
+  private stopping?: string;
   private board?: Board;
   private lines: string[] = [];
   private nameWidth = 0;
@@ -28,8 +32,11 @@ export class LiveView {
       this.rows.set(OUTSIDE_TASKS, new TaskRow(OUTSIDE_TASKS, event.time));
     }
     if ("task" in event) (this.rows.get(event.task ?? "") ?? this.rows.get(OUTSIDE_TASKS))?.event(event);
+    if (event.type === "undo-finished" && event.status === "done") this.undone.push(event);
+    if (event.type === "step-stopped") this.stopping = event.reason;
     this.lines.push(...this.lasting(event));
     if (event.type === "task-finished") {
+      this.tellUndone(event.task);
       this.rows.delete(event.task);
       if (event.status === "done" || event.status === "skipped") this.finished++;
     }
@@ -49,6 +56,7 @@ export class LiveView {
 
   stop(): void {
     clearInterval(this.timer);
+    this.tellUndone();
     this.paused = false;
     this.setPaused(true);
   }
@@ -77,8 +85,7 @@ export class LiveView {
       case "step-failed":
         return [`  ${red("failed:")} ${oneLine(event.title)}${on}: ${linesOf(clean(event.message))[0]}`];
       case "undo-finished":
-        if (event.status === "dropped") return [];
-        if (event.status === "done") return [`  ${green("undo:")} ${oneLine(event.title)}${on}`];
+        if (event.status !== "failed") return [];
         return [`  ${red("undo failed:")} ${oneLine(event.title)}${on}: ${oneLine(event.message ?? "")}`];
       case "note": {
         const { label, paint } = NOTE_KINDS[event.kind];
@@ -86,6 +93,16 @@ export class LiveView {
       }
       default:
         return [];
+    }
+  }
+
+  private tellUndone(task?: string): void {
+    const isDue = (undo: { task: string }) => task === undefined || undo.task === task;
+    const groups = groupBy(this.undone.filter(isDue), ({ title, host }) => (host ? withoutHost(title, host) : title));
+    this.undone = this.undone.filter((undo) => !isDue(undo));
+    for (const group of groups.values()) {
+      const [title, hosts] = [sharedTitle(group), hostsOf(group)];
+      this.lines.push(`  ${green("undo:")} ${oneLine(title.includes(hosts) ? title : `${title} on ${hosts}`)}`);
     }
   }
 
@@ -102,6 +119,7 @@ export class LiveView {
     const width = process.stdout.columns || 80;
     const rows = [...this.rows.values()].map((row) => [row.title(now, this.nameWidth), ...row.details(width)]);
     const tally = this.total > 1 ? [dim(`${this.finished} of ${this.total} tasks done`)] : [];
+    if (this.stopping) tally.push(yellow(`Stopping: ${oneLine(this.stopping)}`.slice(0, width - 1)));
     this.board?.draw(
       rows.map((lines) => lines.join("\n")),
       tally,

@@ -22,6 +22,12 @@ export function groupFailures(failures: Failure[]): [Failure, ...Failure[]][] {
   return [...groupBy(failures, keyOf).values()];
 }
 
+/** The host whose words stand for the group's, if the others' are not the very same. */
+export function shownFor(group: [Failure, ...Failure[]]): string | undefined {
+  const wordsOf = ({ message, command, output }: Failure) => [message, command, output].join("\n");
+  return group.some((other) => wordsOf(other) !== wordsOf(group[0])) ? group[0].host : undefined;
+}
+
 /** Each note once, with the hosts that it was said of. */
 export function groupNotes(notes: (Note & { host?: string })[]): Note[] {
   return [...groupBy(notes, ({ kind, text }) => `${kind} ${text}`).values()].map((group) => {

@@ -69,23 +69,28 @@ const isUnread = (plan: Pick<Plan, "offline">, { state, reason = "" }: PlanLine)
 
 const isUndo = ({ state, reason }: PlanLine) => state === "deferred" && reason?.startsWith("an undo:");
 
+function labelOf({ offline }: Pick<Plan, "offline">, line: PlanLine): string {
+  if (offline && line.state === "unknown") return line.changes ? "may do" : "check";
+  return isUndo(line) ? "undo" : STATE_WORDS[line.state].label;
+}
+
 export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLine[]], verbose: boolean): Entry {
   const [line] = alike;
   const unread = isUnread(plan, line);
   const shownFor = `shown for ${foldHosts(line.hosts, 1)}; the others differ only in host name and addresses`;
   const remarks = [
     line.summary !== line.title && line.summary,
-    !unread && line.reason,
+    !unread && line.reason?.replace(/^an undo: it /, ""),
     ...(line.undos ?? []).map((undo) => `undo: ${undo}`),
     alike.length > 1 && shownFor,
   ];
   const hosts = alike.flatMap((other) => other.hosts);
   return {
     state: line.state,
-    label: unread ? (line.changes ? "may do" : "check") : isUndo(line) ? "undo" : STATE_WORDS[line.state].label,
+    label: labelOf(plan, line),
     title: oneLine(sharedTitle([{ title: line.title, host: line.hosts[0] }, ...alike])),
     hosts: oneLine(foldHosts(hosts, verbose ? Infinity : RANGES_SHOWN)),
-    provisional: Boolean(line.provisional) && !plan.offline,
+    provisional: Boolean(line.provisional) && !isUndo(line),
     remarks: remarks.flatMap((remark) => (remark ? [oneLine(remark)] : [])),
     listings: listingsOf(line, verbose),
     shown: line,
@@ -161,7 +166,7 @@ export function describeBlockers({ blockers, lines }: Plan): string[] {
 /** No disruption can be promised while steps that change things could not be judged. */
 export function noDisruption(plan: Plan): string {
   const open = plan.lines.some((line) => line.changes && (line.state === "deferred" || line.state === "unknown"));
-  return `No drain, reboot or restart is announced${open ? " by the steps as far as they are known" : ""}.`;
+  return `No drain, reboot or restart is planned${open ? ", as far as the steps are known" : ""}.`;
 }
 
 /** "3 to change, 12 already right", each host counted. */

@@ -1,10 +1,10 @@
 import { formatDuration } from "../duration.ts";
 import type { EventOf, Failure } from "../engine/events.ts";
 import { formatFindings } from "./findings.ts";
-import { hostsOf } from "./hosts.ts";
+import { hostsOf, sharedTitle } from "./hosts.ts";
 import { formatLeftovers } from "./leftovers.ts";
 import { noteLines } from "./notes.ts";
-import { groupFailures, nextCommands, showValue, STATUS_WORDS } from "./outcome.ts";
+import { groupFailures, nextCommands, shownFor, showValue, STATUS_WORDS } from "./outcome.ts";
 import { bold, cyan, dim, green, red, yellow } from "./style.ts";
 import { clean, count, hang, indent, linesOf, oneLine, paragraphs, reveal } from "./text.ts";
 
@@ -14,18 +14,20 @@ const OUTPUT_LINES = 20;
 const block = (text: string) => (text ? [text] : []);
 
 function failureLines(group: [Failure, ...Failure[]]): string[] {
-  const [{ task, title, host, source, message, command, exit, output, findings = [], tolerated }] = group;
+  const [{ task, source, message, command, exit, output, findings = [], tolerated }] = group;
   const field = (label: string, lines: string[]) => (lines.length > 0 ? hang(dim(label.padEnd(10)), lines) : []);
   const script = command ? linesOf(reveal(command)) : [];
   const printed = output?.trim() ? linesOf(clean(output)) : [];
   const hosts = hostsOf(group);
-  const shownFor = host && hosts !== host ? dim(` (shown for ${oneLine(host)})`) : "";
+  const several = hosts !== group[0].host;
+  const example = shownFor(group);
+  const whose = example ? dim(` (shown for ${oneLine(example)})`) : "";
   const moreScript = script.length - COMMAND_LINES;
   const moreOutput = printed.length - OUTPUT_LINES;
   return [
-    bold(red(oneLine(`✖ ${task ? `${task}: ` : ""}${title}`))),
+    bold(red(oneLine(`✖ ${task ? `${task}: ` : ""}${sharedTitle(group)}`))),
     ...indent([
-      ...field(shownFor ? "Hosts" : "Host", hosts ? [oneLine(hosts) + shownFor] : []),
+      ...field(several ? "Hosts" : "Host", hosts ? [oneLine(hosts) + whose] : []),
       ...field("Error", linesOf(clean(message))),
       ...field("Source", source ? [oneLine(source)] : []),
       ...field("Command", [
@@ -37,7 +39,7 @@ function failureLines(group: [Failure, ...Failure[]]): string[] {
         ...(moreOutput > 0 ? [dim(`… ${count(moreOutput, "earlier line")}`)] : []),
         ...printed.slice(-OUTPUT_LINES),
       ]),
-      ...(tolerated ? [yellow(`The run went on without ${shownFor ? "these hosts" : "this host"}.`)] : []),
+      ...(tolerated ? [yellow(`The run went on without ${several ? "these hosts" : "this host"}.`)] : []),
     ]),
     ...(findings.length > 0 ? ["", formatFindings(findings)] : []),
   ];

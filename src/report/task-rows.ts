@@ -68,7 +68,7 @@ export class TaskRow {
     const done = [...this.busy.values()].filter((open) => open === 0).length;
     const elapsed = now - this.since;
     const facts = [
-      this.busy.size > 0 && `${done}/${count(this.busy.size, "host")}`,
+      this.busy.size > 1 && `${done}/${count(this.busy.size, "host")}`,
       this.changes > 0 ? count(this.changes, "change") : !running && "no changes",
       running ? elapsed >= 1000 && formatDuration(elapsed - (elapsed % 1000)) : formatDuration(elapsed),
     ];

@@ -46,7 +46,7 @@ test("a journal that breaks off shows what was under way and what is still owed"
   const { page, textOf } = await open(renderRunPage(events.slice(0, cut)));
   expect(await page.locator("h1").innerText()).toContain("No end recorded");
   expect(await textOf("The run did not record its end")).toContain("wait for Node <host> on w-[3:4]");
-  expect(await textOf("Still owed (not put back)")).toContain("uncordon w-3, and likewise on w-4\n");
+  expect(await textOf("Still owed (not put back)")).toContain("uncordon <host> on w-[3:4]\n");
   expect(await textOf("What to do next")).toContain("keelhaul resume r1 -i prod.yaml");
 });
 

@@ -41,6 +41,7 @@ test("the live view shows a task's hosts, gate and diagnosis, and leaves Ctrl-C 
   tmux("send-keys", "C-c");
   await shows("the end");
   expect(screen()).toContain("keelhaul resume r1");
+  expect(screen()).toContain("undo: uncordon <host> on w-[1:198]");
   expect(screen()).not.toContain("150/200");
 });
 

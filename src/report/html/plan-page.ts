@@ -48,7 +48,7 @@ export function renderPlanPage(plan: Plan): string {
       <summary><b>${name}</b> ${soft(facts.filter(Boolean).join(" · "))}</summary>
       ${entries.map((step) => stepEntry(step, offline))}</details>`;
   });
-  const provisional = !offline && plan.lines.some((line) => line.provisional);
+  const provisional = plan.lines.some((line) => line.provisional);
   const subtitle = offline ? OFFLINE : `Steps are counted once for each host.${cluster ? ` Cluster ${cluster}` : ""}`;
   return page(`Plan for ${workflow}`, [
     header(`Plan for ${workflow}`, verdict(plan), subtitle, figures),

@@ -2,7 +2,7 @@ import { formatDuration } from "../../duration.ts";
 import type { EventOf, Failure, Leftover, RunEvent, RunStatus } from "../../engine/events.ts";
 import { InvalidInput } from "../../errors.ts";
 import { hostsOf, sharedTitle, withoutHost } from "../hosts.ts";
-import { groupFailures, nextCommands, showValue, STATUS_WORDS } from "../outcome.ts";
+import { groupFailures, nextCommands, shownFor, showValue, STATUS_WORDS } from "../outcome.ts";
 import { clean, groupBy } from "../text.ts";
 import { changes, undone } from "./changes.ts";
 import { covered, type History, readHistory, type Sitting } from "./history.ts";
@@ -30,11 +30,11 @@ function statusBadge({ start, end }: Sitting) {
 
 const failureCards = (failures: Failure[]): Content =>
   groupFailures(failures).map((group) => {
-    const [{ task, title, host, message, source, command, exit, output, findings = [], tolerated }] = group;
+    const [{ task, message, source, command, exit, output, findings = [], tolerated }] = group;
     const hosts = hostsOf(group);
-    return html`<article><h3>${task && `${task}: `}${title}${onHosts(hosts)}</h3>
+    return html`<article><h3>${task && `${task}: `}${sharedTitle(group)}${onHosts(hosts)}</h3>
       ${fields({
-        "Shown for": hosts !== host && host,
+        "Shown for": shownFor(group),
         Error: [clean(message), tolerated && soft(" (tolerated: the run went on)")],
         Source: source && html`<code>${source}</code>`,
         Command: pre(command),
