@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import pWaitFor from "p-wait-for";
 import { StepFailed } from "./errors.ts";
 
@@ -49,6 +50,7 @@ export async function within<T>(
 ): Promise<T> {
   outer?.throwIfAborted();
   const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
   const expire = () => controller.abort(new StepFailed("no answer in time", { reason: "timeout" }));
   const forward = () => controller.abort(outer?.reason);
   const timer = setTimeout(expire, milliseconds);

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { formatDuration } from "../duration.ts";
 import { StepFailed } from "../errors.ts";
 import type { Frame } from "./frame.ts";
@@ -27,6 +28,7 @@ export class Deadline {
     const { at, length } = frame.deadline ?? { at: Date.now() + defaultLength, length: defaultLength };
     this.at = at;
     this.frame = frame;
+    setMaxListeners(0, this.signal);
     this.timer = setTimeout(() => this.abort(timedOut(length)), Math.min(at - Date.now(), LONGEST_TIMER_MS));
     if (!frame.undoing) frame.sitting.stopListeners.add(this.onStop);
   }

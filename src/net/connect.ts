@@ -60,6 +60,8 @@ export function secured(socket: Duplex, url: URL, trust: Trust, signal: AbortSig
     rejectUnauthorized: !trust.insecure,
     secureContext: contextFor(trust),
   });
+  // Closing a tunnel reports an error after the request has stopped listening.
+  tls.on("error", () => {});
   return established(tls, "secureConnect", signal);
 }
 

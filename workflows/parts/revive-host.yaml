@@ -34,6 +34,7 @@ steps:
     env:
       KUBELET: "${{ vars.is_node ? vars.layout.kubelet_unit : '' }}"
       ETCD: "${{ vars.layout.etcd.runs_as == 'systemd' ? 'etcd' : '' }}"
+    check: true
     probe: |
       property() { systemctl show -p "$2" "$1" | cut -d= -f2-; }
       echo "boot $(date -d "$(systemctl show -p UserspaceTimestamp | cut -d= -f2-)" +%s)"
@@ -65,9 +66,6 @@ steps:
         # One that has a job is being started by this boot.
         case $(property "$unit" SubState):$(property "$unit" Job) in running:* | start*:* | *:[1-9]*) ;; *) echo "unit $unit" ;; esac
       done
-  - name: Check that the host could be looked at
-    assert: steps.look.exit == 0
-    message: ${{ host.name }} could not be looked at (exit ${{ steps.look.exit }}).
   - id: wrong
     name: Sort out what is wrong
     let:

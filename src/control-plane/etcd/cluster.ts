@@ -1,6 +1,7 @@
 import type { ReadContext } from "../../action.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
 import type { Host } from "../../inventory/types.ts";
+import { scoped } from "../../kube/async.ts";
 import { abortable, within } from "../../poll.ts";
 import { readLayout } from "../layout.ts";
 import { EtcdClient, readCredentials } from "./client.ts";
@@ -28,6 +29,9 @@ interface Access {
 }
 
 export type EtcdContext = Pick<ReadContext, "inventory" | "shellOn" | "signal">;
+
+/** For the first host to answer. */
+const HOST_TIME = 15_000;
 
 const toHex = (id: string) => BigInt(id).toString(16);
 export const toDecimal = (hex: string): string => BigInt(`0x${hex}`).toString();
@@ -88,7 +92,6 @@ export class Etcd {
     const hosts = [...new Set(["control_plane", "etcd"].flatMap((group) => inventory.groups.get(group) ?? []))];
     if (hosts.length === 0) throw new StepFailed("etcd is reached through its hosts, and the inventory has none");
     const faults = new Set<string>();
-    const giveUp = new AbortController();
     const noted = (error: unknown) => {
       faults.add(messageOf(error));
       throw error;
@@ -104,15 +107,12 @@ export class Etcd {
       });
       return { client, listed };
     };
-    const race = AbortSignal.any([signal, giveUp.signal]);
     try {
-      const first = Promise.any(hosts.map((host) => through(host, race)));
-      return await within(15_000, (limited) => abortable(first, limited), signal);
+      const first = (race: AbortSignal) => abortable(Promise.any(hosts.map((host) => through(host, race))), race);
+      return await within(HOST_TIME, (limited) => scoped(limited, first), signal);
     } catch {
       signal.throwIfAborted();
       throw new StepFailed(`no etcd member answers: ${[...faults].join("; ")}`, { reason: "unreachable" });
-    } finally {
-      giveUp.abort();
     }
   }
 
