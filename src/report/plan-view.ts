@@ -79,7 +79,8 @@ export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLi
   const unread = isUnread(plan, line);
   const shownFor = `shown for ${foldHosts(line.hosts, 1)}; the others differ only in host name and addresses`;
   const remarks = [
-    line.summary !== line.title && line.summary,
+    // One that ends in an ellipsis is the start of the script below it.
+    line.summary !== line.title && !(line.detail && line.summary?.endsWith("…")) && line.summary,
     !unread && line.reason?.replace(/^an undo: it /, ""),
     ...(line.undos ?? []).map((undo) => `undo: ${undo}`),
     alike.length > 1 && shownFor,

@@ -1,7 +1,7 @@
 import { formatDuration } from "../../duration.ts";
 import { foldHosts, sortHosts } from "../hosts.ts";
 import { groupBy } from "../text.ts";
-import type { History, Interval, Span } from "./history.ts";
+import type { History, Interval, Span, TaskSpan } from "./history.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import type { Tone } from "./parts.ts";
 import { taskTone } from "./timing.ts";
@@ -79,7 +79,14 @@ export function timeline(history: History, critical: string[]): Content {
   const axis = (heading: string) => html`<h3>${heading}</h3><svg class="axis" height="16">
     ${ticks.map((time) => html`<text x="${percent(time)}%" y="12">${time === 0 ? 0 : formatDuration(time)}</text>`)}</svg>`;
 
-  const ran = history.taskSpans.filter(({ status }) => status !== "skipped");
+  // A resume passes through the finished tasks again, without doing them.
+  const doneFirst = groupBy(
+    history.taskSpans.filter(({ status }) => status === "done"),
+    ({ task }) => task,
+  );
+  const isReplay = (span: TaskSpan) =>
+    span.status === "done" && doneFirst.get(span.task)?.[0] !== span && percent(span.to - span.from) < LEAST_PERCENT;
+  const ran = history.taskSpans.filter((span) => span.status !== "skipped" && !isReplay(span));
   const tasks = [...groupBy(ran, ({ task }) => task)].map(([task, spans]) => {
     const bars = spans.map((span) => ({ ...span, tone: taskTone(span), title: `${task} (${span.status})` }));
     return band(task, [bars], critical.includes(task) && "critical");
