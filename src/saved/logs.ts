@@ -28,7 +28,7 @@ export function splitDump(bytes: Buffer): { rest: Buffer; logs: ContainerLog[] }
       text: bytes.toString("utf8", Math.max(start, end - KEPT_BYTES), end).trim(),
     });
     rest.push(bytes.subarray(from, index));
-    from = end + closing.length;
+    from = text.indexOf("\n", end) + 1 || text.length;
   }
   const trailer = text.lastIndexOf("\nCluster info dumped to ");
   rest.push(bytes.subarray(from, trailer >= from ? trailer + 1 : undefined));
