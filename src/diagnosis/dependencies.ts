@@ -130,7 +130,8 @@ const NEEDS: [Query, Needs][] = [
   [kinds.INGRESS_CONTROLLERS, (object, scene) => [routerOf(object, scene.objects)]],
   [kinds.CLUSTER_OPERATORS, ofOperator],
   [kinds.CLUSTER_VERSIONS, (_, scene) => scene.all(kinds.CLUSTER_OPERATORS, kinds.POOLS)],
-  [kinds.POOLS, (pool, scene) => nodesOf(pool, scene.objects)],
+  // A degraded pool names its own cause; a node that is rebooting meanwhile is not it.
+  [kinds.POOLS, (pool, scene) => (conditionIs(pool, "Degraded", "True") ? [] : nodesOf(pool, scene.objects))],
   [kinds.KUBELET_CONFIGS, (object, scene) => poolsOf(object, scene.objects) ?? []],
   [
     kinds.MACHINE_CONFIGS,

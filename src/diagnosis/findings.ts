@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Finding } from "../errors.ts";
 import { type KubeObject, objectName } from "../kube/object.ts";
 import { some } from "../readiness/fields.ts";
+import { isUnreadable } from "../readiness/index.ts";
 import type { Graph } from "./graph.ts";
 import type { Lead } from "./lead.ts";
 import type { Scene } from "./scene.ts";
@@ -61,7 +62,8 @@ function descent(lead: Lead, via: Map<KubeObject, KubeObject>, scene: Scene): Ku
 
 /** A subject may be ready, or of a kind with no rule, and still be at fault. It makes no link in a chain. */
 function isHeldUp(object: KubeObject, scene: Scene): boolean {
-  return scene.verdict(object).verdict === "unknown" ? scene.isAsked(object) : !scene.isReady(object);
+  const verdict = scene.verdict(object);
+  return verdict.verdict === "unknown" ? scene.isAsked(object) || isUnreadable(verdict) : verdict.verdict !== "ready";
 }
 
 /** Logs and messages are written by whatever runs in the cluster. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../kube/object.ts";
-import { judge, type ObjectSet, type Query, type Verdict } from "../readiness/index.ts";
+import { isUnreadable, judge, type ObjectSet, type Query, type Verdict } from "../readiness/index.ts";
 import { isKind, kindOf } from "../readiness/kinds.ts";
 import { type ClusterEvent, eventsByObject } from "./events.ts";
 import type { ContainerLog, Evidence } from "./evidence.ts";
@@ -55,7 +55,7 @@ export class Scene {
   }
 
   unready(...kinds: Query[]): KubeObject[] {
-    return this.all(...kinds).filter((object) => !this.isReady(object));
+    return this.all(...kinds).filter((object) => !this.isReady(object) && !isUnreadable(this.verdict(object)));
   }
 
   /** Milliseconds since a time in an object; NaN without a clock. */

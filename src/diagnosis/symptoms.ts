@@ -1,5 +1,6 @@
 import type { KubeObject } from "../kube/object.ts";
 import { conditionIs, conditionOf, controllerOf, statusOf } from "../readiness/fields.ts";
+import { isUnreadable } from "../readiness/index.ts";
 import { isFinished } from "../readiness/pods.ts";
 import type { DaemonSetStatus } from "../readiness/rules/daemon-set.ts";
 import { selectorOf, wantedReplicas } from "../readiness/workloads.ts";
@@ -47,7 +48,8 @@ const EVERYDAY = new Map<string, (object: KubeObject, scene: Scene) => unknown>(
 
 /** Whether this object, which is not ready, is a fault without anyone having asked for it. */
 export function isFault(object: KubeObject, scene: Scene): boolean {
-  return scene.verdict(object).verdict !== "unknown" && !EVERYDAY.get(object.kind)?.(object, scene);
+  const verdict = scene.verdict(object);
+  return verdict.verdict === "unknown" ? isUnreadable(verdict) : !EVERYDAY.get(object.kind)?.(object, scene);
 }
 
 /** Just created or just deleted: too early to call it stuck. */

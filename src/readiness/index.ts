@@ -7,13 +7,17 @@ import type { Query, Surroundings, Verdict } from "./types.ts";
 export { type DeniedRead, ObjectSet } from "./object-set.ts";
 export type { Query, Surroundings, Verdict } from "./types.ts";
 
+const UNREADABLE = "a field does not have the shape that its kind gives it";
+
+export const isUnreadable = ({ reason }: Verdict): boolean => reason.startsWith(UNREADABLE);
+
 /** Saved objects and custom kinds are checked by no schema, so a field may have any shape. */
 function orUnreadable<Result>(read: () => Result): Result | Verdict {
   try {
     return read();
   } catch (error) {
     if (!(error instanceof TypeError || error instanceof SyntaxError)) throw error;
-    return unknown(`a field does not have the shape that its kind gives it (${error.message})`);
+    return unknown(`${UNREADABLE} (${error.message})`);
   }
 }
 

@@ -13,7 +13,10 @@ import { awaitingControllers } from "./no-leader.ts";
 
 const COMPLAINT = "unable to retrieve the complete list of server APIs";
 
-/** Only the end of a log counts: today's controller manager makes the same complaint and carries on. */
+/** These parts of a controller manager make the same complaint and carry on. */
+const SURVIVED = /^[IWE]\d{4} .*(resource_quota|garbagecollector|namespace_controller|memcache|Unhandled Error)/;
+
+/** The fatal lines and the last ones: a stack trace may lie between them. */
 function dyingWords({ instances }: Outage, scene: Scene): string[] {
   return instances
     .flatMap((instance) => lastWords(instance, scene))
@@ -37,7 +40,7 @@ export const discoveryDeadlock: Cause = (scene) => {
   const outage = outageOf("kube-controller-manager", scene);
   if (!outage) return [];
   const words = dyingWords(outage, scene);
-  const complaint = words.findLast((line) => line.includes(COMPLAINT));
+  const complaint = words.findLast((line) => line.includes(COMPLAINT) && !SURVIVED.test(line));
   // With the API down a kubelet may serve no logs. Then a crash loop beside a dead API is all there is to go by.
   if (!complaint && (words.length > 0 || outage.crashing.length === 0)) return [];
 

@@ -18,7 +18,7 @@ import { nodeNotReady } from "./node-not-ready.ts";
 import { nodeSelector } from "./node-selector.ts";
 import { outOfMemory } from "./out-of-memory.ts";
 import { podNetwork } from "./pod-network.ts";
-import { degradedPool, pausedPool } from "./pool.ts";
+import { degradedPool, pausedPool, updatingNode } from "./pool.ts";
 import { podsRefused } from "./pods-refused.ts";
 import { resources } from "./resources.ts";
 import { routerLoadBalancer } from "./router-load-balancer.ts";
@@ -61,4 +61,5 @@ export const CAUSES: Cause[] = [
   blockingBudget,
   pausedPool,
   degradedPool,
+  updatingNode,
 ];

@@ -1,11 +1,12 @@
 import { conditionOf, conditionsOf, describeCondition, namesOf } from "../../readiness/fields.ts";
 import { NODES } from "../../readiness/kinds.ts";
+import { daemonNote } from "../../readiness/rules/machine-config-pool.ts";
 import { onHost } from "../commands.ts";
 import type { Cause } from "../lead.ts";
 
 export const nodeNotReady: Cause = (scene) =>
   scene.unready(NODES).flatMap((node) => {
-    if (node.metadata.deletionTimestamp) return [];
+    if (node.metadata.deletionTimestamp || daemonNote(node, "state") === "Working") return [];
     const readiness = conditionOf(node, "Ready");
     // A node that says Ready and is not judged so has let its lease run out.
     const isSilent = readiness?.status !== "False";

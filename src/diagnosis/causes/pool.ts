@@ -1,12 +1,8 @@
-import type { KubeObject } from "../../kube/object.ts";
 import { conditionIs, describeCondition, namesOf, oneLine, statusOf } from "../../readiness/fields.ts";
-import { CLUSTER_VERSIONS, POOLS } from "../../readiness/kinds.ts";
-import { isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts";
-import { patch } from "../commands.ts";
+import { CLUSTER_VERSIONS, NODES, POOLS } from "../../readiness/kinds.ts";
+import { daemonNote, isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts";
+import { kubectl, patch } from "../commands.ts";
 import type { Cause } from "../lead.ts";
-
-const annotation = ({ metadata }: KubeObject, name: string) =>
-  metadata.annotations?.[`machineconfiguration.openshift.io/${name}`];
 
 /** A pause is a fault only while it holds something back. */
 export const pausedPool: Cause = (scene) => {
@@ -44,9 +40,9 @@ export const degradedPool: Cause = (scene) =>
       root: true,
       tell() {
         const nodes = nodesOf(pool, scene.objects).filter((node) =>
-          /Degraded|Unreconcilable/.test(annotation(node, "state") ?? ""),
+          /Degraded|Unreconcilable/.test(daemonNote(node, "state") ?? ""),
         );
-        const reasons = nodes.map((node) => `${node.metadata.name}: ${oneLine(annotation(node, "reason") ?? "")}`);
+        const reasons = nodes.map((node) => `${node.metadata.name}: ${oneLine(daemonNote(node, "reason") ?? "")}`);
         const isDrain = /failed to drain/.test([condition.message, ...reasons].join());
         const failure = isDrain ? "cannot be drained" : "cannot apply the new configuration";
         const why =
@@ -65,3 +61,19 @@ export const degradedPool: Cause = (scene) =>
       },
     };
   });
+
+/** A pool reboots its nodes, so this is told last, and with no advice to restart anything. */
+export const updatingNode: Cause = (scene) =>
+  scene
+    .unready(NODES)
+    .filter((node) => daemonNote(node, "state") === "Working")
+    .map((node) => ({
+      cause: "node-updating",
+      key: "",
+      subjects: [node],
+      tell: (nodes) => ({
+        summary: `${namesOf(nodes)} has not come back yet from its pool's update.`,
+        chain: ["the machine config daemon is Working on it, which includes a reboot"],
+        evidence: [`If this lasts, look at the machine's console, and at ${kubectl("describe", node)}`],
+      }),
+    }));

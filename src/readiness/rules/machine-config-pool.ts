@@ -31,6 +31,11 @@ export const POOL_QUERIES = [POOLS, MACHINE_CONFIGS, NODES];
 
 export const isPaused = (pool: KubeObject): boolean => specOf<PoolSpec>(pool).paused === true;
 
+/** What the machine config daemon has noted on its node. */
+export function daemonNote({ metadata }: KubeObject, name: "state" | "reason" | "currentConfig"): string | undefined {
+  return metadata.annotations?.[`machineconfiguration.openshift.io/${name}`];
+}
+
 export function sourcesOf(pool: KubeObject): string[] {
   return (specOf<PoolSpec>(pool).configuration?.source ?? []).map(({ name }) => name);
 }
@@ -77,9 +82,7 @@ function notRolledOut(pool: KubeObject, around: Surroundings): string | undefine
     return `${updatedMachineCount} of ${counted(machineCount, "machine")} updated to ${render}`;
   }
   if (configuration?.name !== render) return `its machines have ${configuration?.name ?? "no render"}, not ${render}`;
-  const behind = nodesOf(pool, around).filter(
-    ({ metadata }) => (metadata.annotations?.["machineconfiguration.openshift.io/currentConfig"] ?? render) !== render,
-  );
+  const behind = nodesOf(pool, around).filter((node) => (daemonNote(node, "currentConfig") ?? render) !== render);
   return behind.length > 0 ? `${render} has not reached ${namesOf(behind)}` : undefined;
 }
 

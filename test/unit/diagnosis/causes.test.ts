@@ -76,6 +76,11 @@ const request = (username, conditions = []) =>
     status: { conditions },
   });
 
+const job = object("batch/v1", "Job", "shop/migrate", {
+  spec: { selector: { matchLabels: { app: "migrate" } } },
+  status: { conditions: [{ ...condition("Failed", "True"), lastTransitionTime: ago(60) }] },
+});
+
 /** The cause, the cluster, and words that the finding must hold. The scheduler's reasons are in the API tests. */
 const CASES = [
   [
@@ -177,6 +182,33 @@ const CASES = [
     "blocking-budget",
     [guarded, degraded, node("w-1", { unschedulable: true, labels: { "node-role.kubernetes.io/worker": "" } })],
     "scale statefulset/db --replicas=2",
+  ],
+  [
+    "unexplained",
+    [pod("shop/odd", { status: { containerStatuses: 3 } })],
+    "Pod shop/odd: a field does not have the shape",
+  ],
+  [
+    "node-updating",
+    [node("w-1", { silentFor: 90, annotations: { "machineconfiguration.openshift.io/state": "Working" } })],
+    "has not come back yet",
+  ],
+  [
+    "pod-affinity",
+    [app(unschedulable("0/1 nodes are available: 1 node(s) didn't match pod affinity rules."))],
+    "its pod affinity",
+  ],
+  [
+    "container-failed",
+    [
+      job,
+      pod("shop/migrate-x", {
+        owner: job,
+        labels: { app: "migrate" },
+        ...stuck({ state: { terminated: { exitCode: 3 } } }, "Failed"),
+      }),
+    ],
+    "Job shop/migrate failed with exit code 3",
   ],
   ["degraded-pool", [degraded], "cannot be drained"],
   ["paused-pool", [pool("worker", { paused: true, current: "rendered-0" })], '{\\"paused\\":false}'],
@@ -314,7 +346,7 @@ describe.skipIf(!hasOutside)("real OpenShift dumps", () => {
     ],
     [
       "4.16.0-ec2-control-plane-updated-pdb-prohibits-draining",
-      [/pod network|not ready|does not report/, /worker is degraded.*cannot be drained/],
+      [/d9vz2 reports that its node is not ready/, /worker is degraded.*cannot be drained/],
     ],
   ])("%s", (scenario, patterns) => {
     expect(summaries(scenario)).toEqual(patterns.map((pattern) => expect.stringMatching(pattern)));

@@ -82,6 +82,16 @@ describe("Deadlock and Reboot", () => {
   test("a controller manager that complains and carries on is no deadlock", () => {
     const objects = cluster(manager({}), lease("kube-system/kube-controller-manager", 1), dead);
     expect(causes(diagnose({ objects, logs }))).toEqual(["api-service-down"]);
+    const survived = log(
+      "kube-controller-manager-cp-1",
+      "main",
+      `E0301 1 resource_quota_controller.go:446] ${complaint}`,
+    );
+    const stopped = cluster(manager({}), expired, dead);
+    expect(
+      diagnose({ objects: stopped, logs: survived.map((one) => ({ ...one, container: "kube-controller-manager" })) })[0]
+        .cause,
+    ).toBe("no-controller-manager");
   });
 
   test("Reboot: OpenShift 3, with no leases and a backend that runs", () => {

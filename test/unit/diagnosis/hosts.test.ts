@@ -114,6 +114,13 @@ test("members that are down are the cause of the lost quorum, and share a findin
   ]);
 });
 
+test("a certificate that cannot be read is named", () => {
+  const output = probe().output.replace(cert.split("\n")[1], "damaged");
+  expect(findingsOn({ "cp-1": { output } })).toMatchObject([
+    { cause: "certificate-damaged", evidence: [expect.stringContaining("apiserver.crt")] },
+  ]);
+});
+
 test("a host's fault explains its node", () => {
   const findings = diagnose({
     objects: cluster(node("cp-1", { silentFor: 100 })),
