@@ -1,3 +1,6 @@
+import { closeSync } from "node:fs";
+import { isatty } from "node:tty";
+
 type Stream = NodeJS.WriteStream;
 
 // A closed pipe and a terminal that hung up: the reader has left, and nothing that anyone wanted is lost.
@@ -6,6 +9,12 @@ const READER_LEFT = new Set(["EPIPE", "EIO", "ECONNRESET"]);
 const usable = new Map<Stream, boolean>();
 let lastWrites: Promise<unknown>[] = [];
 let lost = false;
+
+// At exit Node restores each open terminal's mode, and crashes if one has hung up.
+const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+process.once("exit", () => {
+  for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+});
 
 function giveUp(stream: Stream, error: NodeJS.ErrnoException): void {
   if (!usable.get(stream)) return;

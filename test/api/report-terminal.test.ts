@@ -67,11 +67,15 @@ test("a question has the terminal to itself, and a password is not shown", async
   await expect.poll(marker, PATIENCE).toEqual({ answers: [true, "hunter2"], lost: false });
 });
 
-test("a run goes on to its end after its terminal has hung up", async () => {
-  open("wait");
+test("a run goes on to its end after its terminal has hung up, and keeps its exit code", async () => {
+  // The shell outlives its terminal, and passes the hang-up on as a login shell does.
+  const job = `${driver("wait")} & job=$!; trap 'kill -HUP $job' HUP; wait $job; wait $job`;
+  tmux("new-session", "-d", "sh", "-c", `${job}; echo $? > '${dir}/code'`);
   await shows("150/200");
   tmux("kill-server");
-  await expect.poll(marker, PATIENCE).toEqual({ lost: false });
+  await expect.poll(() => readFileSync(join(dir, "code"), "utf8"), PATIENCE).toMatch(/\d\n/);
+  expect(readFileSync(join(dir, "code"), "utf8")).toBe("0\n");
+  expect(marker()).toEqual({ lost: false });
 });
 
 test.each([
