@@ -20,7 +20,7 @@ export const pausedPool: Cause = (scene) => {
       tell: () => ({
         summary: `MachineConfigPool ${pool.metadata.name} is paused, so its nodes ${hasChange ? "do not get the change that is waiting" : "will not get the upgrade that is under way"}.`,
         chain: ["spec.paused is true"],
-        evidence: ["Somebody paused it on purpose. Its nodes reboot one after another once it is unpaused."],
+        evidence: ["It may be paused on purpose. Its nodes reboot one after another once it is unpaused."],
         fix: patch(pool, { spec: { paused: false } }),
       }),
     };
