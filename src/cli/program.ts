@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { Command, Option } from "commander";
+import { Argument, Command, Option } from "commander";
+import { print } from "../report/print.ts";
 import { stateDirOf } from "../runtime/places.ts";
 import type { Flags, Handler } from "./flags.ts";
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const TEXT_OR_JSON = ["text", "json"];
 
-/** These show what is owed in their own way, or print something that a program reads. */
-const QUIET_ABOUT_OWED = new Set(["run", "plan", "resume", "undo", "completion"]);
+/** These show what is owed in their own way. */
+const QUIET_ABOUT_OWED = new Set(["run", "plan", "resume", "undo"]);
 
 /** Each command's file is loaded only when it runs. */
 export function createProgram(signal: AbortSignal, done: (code: number) => void): Command {
@@ -112,5 +113,20 @@ export function createProgram(signal: AbortSignal, done: (code: number) => void)
     "text",
     "html",
   ]).option("--out <file>", "where to write it (default: standard output, or on a terminal the state folder)");
+  command("init [folder]", "write a starter inventory and workflow", async () => ({
+    default: (await import("./init.ts")).init,
+  }));
+  command(
+    "copy <workflow> [folder]",
+    "copy a built-in workflow and its parts out, to edit (default: ./workflows)",
+    async () => ({
+      default: (await import("./init.ts")).copy,
+    }),
+  );
+  program
+    .command("completion")
+    .description("print a shell's completion script")
+    .addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]))
+    .action(async (shell: string) => print((await import("./completion.ts")).completionScript(program, shell)));
   return program;
 }

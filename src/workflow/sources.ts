@@ -32,12 +32,15 @@ export function locateWorkflow(name: string, folder: string): string {
 /** The text files of one run, each read once, so that all its steps and any resume see the same. */
 export class Sources {
   readonly texts = new Map<string, string>();
+  /** Every file that a workflow names outright, read or not. */
+  readonly named = new Set<string>();
 
   constructor(snapshot: Record<string, string> = {}) {
     for (const [path, text] of Object.entries(snapshot)) this.texts.set(localPath(path), text);
   }
 
   has(path: string): boolean {
+    this.named.add(path);
     return this.texts.has(path) || existsSync(path);
   }
 
