@@ -72,7 +72,7 @@ describe("requests", () => {
   test("a long list comes whole, and with the kind on each item", async () => {
     const front = await faultyFront(
       server,
-      (url) => void (url.searchParams.has("limit") && url.searchParams.set("limit", "7")),
+      (url) => url.searchParams.has("limit") && url.searchParams.set("limit", "7"),
     );
     const roles = await testCluster(front).reader.list({ kind: "clusterroles" }, never);
     const { items } = await must(server, "GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles");

@@ -81,7 +81,7 @@ export async function serveTls(server, handle) {
   const files = await makeCertificate(server.dir, `tls-${++serial}`, { signer: "ca", names: ["IP:127.0.0.1"] });
   const listener = createServer({ cert: readFileSync(files.cert), key: readFileSync(files.key) }, handle);
   await once(listener.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void listener.close().closeAllConnections());
+  onTestFinished(() => listener.close().closeAllConnections());
   return `https://127.0.0.1:${(listener.address() as any).port}`;
 }
 
