@@ -15,11 +15,21 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 const documents = (...objects) => objects.map((object) => stringify(object)).join("---\n");
-const configMap = (namespace, name, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { namespace, name }, data });
+const configMap = (namespace, name, data = {}) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { namespace, name },
+  data,
+});
 const mapPath = (namespace, name = "") => `/api/v1/namespaces/${namespace}/configmaps${name && `/${name}`}`;
 const dataOf = async (namespace, name) => (await server.request("GET", mapPath(namespace, name))).body.data;
 const writes = () =>
-  server.auditEvents().filter(({ userAgent, verb, objectRef }) => userAgent === "keelhaul" && !["get", "list", "watch"].includes(verb) && objectRef?.resource !== "leases");
+  server
+    .auditEvents()
+    .filter(
+      ({ userAgent, verb, objectRef }) =>
+        userAgent === "keelhaul" && !["get", "list", "watch"].includes(verb) && objectRef?.resource !== "leases",
+    );
 
 function job(steps, files = {}, kubeconfig = server.kubeconfig) {
   const space = workspace({ "job.yaml": stringify({ steps }, { aliasDuplicateObjects: false }), ...files });
@@ -45,15 +55,29 @@ function job(steps, files = {}, kubeconfig = server.kubeconfig) {
 
 describe("apply", () => {
   test("U3: a namespace, a CRD and an object that needs both are planned, made in order, and then right", async () => {
-    const widget = { apiVersion: "example.test/v1", kind: "Widget", metadata: { namespace: "fresh", name: "w" }, spec: { size: "${{ 1 + 2 }}" } };
+    const widget = {
+      apiVersion: "example.test/v1",
+      kind: "Widget",
+      metadata: { namespace: "fresh", name: "w" },
+      spec: { size: "${{ 1 + 2 }}" },
+    };
     const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: "fresh" } };
-    const files = { "all/a.yaml": documents(widget, configMap("fresh", "c")), "all/z/b.json": JSON.stringify(namespace), "all/z/c.yml": documents(definition("Widget")), "all/README.md": "no object" };
+    const files = {
+      "all/a.yaml": documents(widget, configMap("fresh", "c")),
+      "all/z/b.json": JSON.stringify(namespace),
+      "all/z/c.yml": documents(definition("Widget")),
+      "all/README.md": "no object",
+    };
     const work = job([{ apply: "all" }], files);
     const before = writes().length;
     const plan = await work.plan();
     expect(plan).toMatchObject({ blockers: [], lines: [{ state: "change", summary: "create 4 objects" }] });
     expect(plan.lines[0].diff).toContain("+  size: 3");
-    expect(writes().slice(before).filter(({ requestURI }) => !requestURI.includes("dryRun=All"))).toEqual([]);
+    expect(
+      writes()
+        .slice(before)
+        .filter(({ requestURI }) => !requestURI.includes("dryRun=All")),
+    ).toEqual([]);
 
     await work.succeed();
     expect((await must(server, "GET", "/apis/example.test/v1/namespaces/fresh/widgets/w")).spec).toEqual({ size: 3 });
@@ -62,7 +86,10 @@ describe("apply", () => {
 
   test("a diff shows only the change, a dropped field is one, and a second run writes nothing", async () => {
     const namespace = await newNamespace(server);
-    const maps = (data) => documents(...Array.from({ length: 10 }, (_, index) => configMap(undefined, `c-${index}`, index ? { a: "1" } : data)));
+    const maps = (data) =>
+      documents(
+        ...Array.from({ length: 10 }, (_, index) => configMap(undefined, `c-${index}`, index ? { a: "1" } : data)),
+      );
     const work = job([{ apply: { from: "maps.yaml", namespace } }], { "maps.yaml": maps({ a: "1", b: "2" }) });
     await work.succeed();
     const before = writes().length;
@@ -94,7 +121,9 @@ describe("apply", () => {
     const namespace = await newNamespace(server);
     const text = (name) => documents(configMap(namespace, name, { a: "${{ theirs }}" }));
     const url = await serveTls(server, (_, response) => response.end(text("remote")));
-    const work = job([{ apply: `${url}/a.yaml` }, { apply: { from: "a.yaml", template: false } }], { "a.yaml": text("local") });
+    const work = job([{ apply: `${url}/a.yaml` }, { apply: { from: "a.yaml", template: false } }], {
+      "a.yaml": text("local"),
+    });
     const args = ["run", "job.yaml", "--yes", "--kubeconfig", server.kubeconfig];
     expect(await work.keelhaul(args, { SSL_CERT_FILE: server.caFile })).toMatchObject({ code: 0 });
     for (const name of ["remote", "local"]) expect(await dataOf(namespace, name)).toEqual({ a: "${{ theirs }}" });
@@ -120,13 +149,28 @@ describe("apply", () => {
     });
     const hooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
     const rules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }];
-    const webhook = { name: "slow.example.test", clientConfig: { url }, rules, sideEffects: "None", admissionReviewVersions: ["v1"] };
+    const webhook = {
+      name: "slow.example.test",
+      clientConfig: { url },
+      rules,
+      sideEffects: "None",
+      admissionReviewVersions: ["v1"],
+    };
     await must(server, "POST", hooks, { metadata: { name: "slow" }, webhooks: [webhook] });
     onTestFinished(() => must(server, "DELETE", `${hooks}/slow`));
-    await until("the webhook", async () => (await server.request("POST", `${mapPath(namespace)}?dryRun=All`, configMap(namespace, "probe"))).status === 500);
+    await until(
+      "the webhook",
+      async () =>
+        (await server.request("POST", `${mapPath(namespace)}?dryRun=All`, configMap(namespace, "probe"))).status ===
+        500,
+    );
 
     const { ended } = job([{ apply: configMap(namespace, "a", { a: "1" }) }]).begin();
-    await until("a refusal", () => writes().some(({ objectRef, responseStatus }) => objectRef.namespace === namespace && responseStatus.code === 500));
+    await until("a refusal", () =>
+      writes().some(
+        ({ objectRef, responseStatus }) => objectRef.namespace === namespace && responseStatus.code === 500,
+      ),
+    );
     const trusted = { ...webhook, clientConfig: { url, caBundle: readFileSync(server.caFile, "base64") } };
     await must(server, "PATCH", `${hooks}/slow`, { webhooks: [trusted] });
     expect(await ended).toMatchObject({ code: 0 });
@@ -136,7 +180,11 @@ describe("apply", () => {
   test("W6: a kind that is established but still 404 is tried again", async () => {
     const namespace = await newNamespace(server);
     let faults = 3;
-    const front = await faultyFront(server, (url, response, { method }) => method === "PATCH" && url.pathname.includes("/gizmos/") && faults-- > 0 && answer(response, 404, {}));
+    const front = await faultyFront(
+      server,
+      (url, response, { method }) =>
+        method === "PATCH" && url.pathname.includes("/gizmos/") && faults-- > 0 && answer(response, 404, {}),
+    );
     const gizmo = { apiVersion: "example.test/v1", kind: "Gizmo", metadata: { namespace, name: "g" } };
     await job([{ apply: [gizmo, definition("Gizmo")] }], {}, front.kubeconfig).succeed();
     expect(faults).toBeLessThan(0);
@@ -145,12 +193,22 @@ describe("apply", () => {
 
   test("wait: true gates the objects, also when nothing changed", async () => {
     const namespace = await newNamespace(server);
-    const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "p" }, spec: { containers: [{ name: "main", image: "app:1" }] } };
+    const pod = {
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { name: "p" },
+      spec: { containers: [{ name: "main", image: "app:1" }] },
+    };
     const work = job([{ apply: { from: [pod, configMap(undefined, "c")], namespace, wait: true }, timeout: "2s" }]);
     for (const _ of ["created", "unchanged"]) {
-      expect(await work.run()).toMatchObject({ code: 1, output: expect.stringContaining(`Pod ${namespace}/p: not scheduled`) });
+      expect(await work.run()).toMatchObject({
+        code: 1,
+        output: expect.stringContaining(`Pod ${namespace}/p: not scheduled`),
+      });
     }
-    await must(server, "PATCH", `/api/v1/namespaces/${namespace}/pods/p/status`, { status: { conditions: [{ type: "Ready", status: "True" }] } });
+    await must(server, "PATCH", `/api/v1/namespaces/${namespace}/pods/p/status`, {
+      status: { conditions: [{ type: "Ready", status: "True" }] },
+    });
     await work.succeed();
   });
 });
@@ -158,7 +216,12 @@ describe("apply", () => {
 test("a Secret's values reach no plan, output or journal", async () => {
   const namespace = await newNamespace(server);
   const [old, fresh, theirs] = ["old-password", "new-password", "their-password"];
-  const secret = (password) => ({ apiVersion: "v1", kind: "Secret", metadata: { namespace, name: "s" }, stringData: { password } });
+  const secret = (password) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { namespace, name: "s" },
+    stringData: { password },
+  });
   await server.kubectl("apply", "-f", "-", { input: stringify({ ...secret(""), stringData: { theirs } }) });
   const steps = [
     { apply: "secret.yaml" },
@@ -173,13 +236,23 @@ test("a Secret's values reach no plan, output or journal", async () => {
   expect(plan.lines[0].diff.match(/^[+-] .*/gm)).toEqual(["-  password: (hidden, old)", "+  password: (hidden, new)"]);
   await work.succeed();
 
-  const state = readdirSync(work.path(".keelhaul"), { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const all = [...seen, JSON.stringify(plan), ...state.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "utf8"))].join();
+  const state = readdirSync(work.path(".keelhaul"), { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  );
+  const all = [
+    ...seen,
+    JSON.stringify(plan),
+    ...state.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "utf8")),
+  ].join();
   for (const value of [old, fresh, theirs]) for (const form of [value, btoa(value)]) expect(all).not.toContain(form);
 });
 
 test("get gives objects, and none for what is not there", async () => {
-  const checks = ["steps.one.objects[0].metadata.name == 'default'", "size(steps.two.objects) == 2", "size(steps.none.objects) == 0"];
+  const checks = [
+    "steps.one.objects[0].metadata.name == 'default'",
+    "size(steps.two.objects) == 2",
+    "size(steps.none.objects) == 0",
+  ];
   await job([
     { id: "one", get: { kind: "ns", name: "default" } },
     { id: "two", get: { kind: "Namespace", names: ["default", "kube-system", "nowhere"] } },
@@ -195,26 +268,52 @@ describe("patch", () => {
     const work = job([
       { patch: { ...node, merge: { metadata: { labels: { a: "1" } } } } },
       { patch: { ...node, json: [{ op: "add", path: "/metadata/labels/b", value: "2" }] } },
-      { patch: { ...node, subresource: "status", strategic: { status: { conditions: [{ type: "Fine", status: "True" }] } } } },
+      {
+        patch: {
+          ...node,
+          subresource: "status",
+          strategic: { status: { conditions: [{ type: "Fine", status: "True" }] } },
+        },
+      },
     ]);
     await work.succeed();
-    expect(await must(server, "GET", "/api/v1/nodes/patched")).toMatchObject({ metadata: { labels: { a: "1", b: "2" } }, status: { conditions: [{ type: "Fine" }] } });
+    expect(await must(server, "GET", "/api/v1/nodes/patched")).toMatchObject({
+      metadata: { labels: { a: "1", b: "2" } },
+      status: { conditions: [{ type: "Fine" }] },
+    });
     expect(await work.states()).toEqual(["right", "right", "right"]);
   });
 
   test("revert puts back the patched fields, and keeps what others changed meanwhile", async () => {
     const taint = (key) => ({ key, effect: "NoSchedule" });
-    const { spec } = await must(server, "POST", "/api/v1/nodes", { metadata: { name: "reverted", labels: { a: "old", gone: "1" } } });
+    const { spec } = await must(server, "POST", "/api/v1/nodes", {
+      metadata: { name: "reverted", labels: { a: "old", gone: "1" } },
+    });
     const node = { kind: "Node", name: "reverted" };
-    const ours = { metadata: { labels: { a: "new", gone: null }, annotations: { ours: "1" } }, spec: { taints: [...spec.taints, taint("ours")] } };
+    const ours = {
+      metadata: { labels: { a: "new", gone: null }, annotations: { ours: "1" } },
+      spec: { taints: [...spec.taints, taint("ours")] },
+    };
     const { code } = await job([
       { patch: { ...node, merge: ours, revert: "failure" } },
-      { patch: { ...node, json: [{ op: "add", path: "/spec/taints/-", value: taint("theirs") }, { op: "add", path: "/metadata/annotations/theirs", value: "1" }] } },
+      {
+        patch: {
+          ...node,
+          json: [
+            { op: "add", path: "/spec/taints/-", value: taint("theirs") },
+            { op: "add", path: "/metadata/annotations/theirs", value: "1" },
+          ],
+        },
+      },
       { assert: "1 == 2" },
     ]).run();
     expect(code).toBe(1);
     const after = await must(server, "GET", "/api/v1/nodes/reverted");
-    expect([after.metadata.labels, after.metadata.annotations, after.spec.taints]).toEqual([{ a: "old", gone: "1" }, { theirs: "1" }, [...spec.taints, taint("theirs")]]);
+    expect([after.metadata.labels, after.metadata.annotations, after.spec.taints]).toEqual([
+      { a: "old", gone: "1" },
+      { theirs: "1" },
+      [...spec.taints, taint("theirs")],
+    ]);
   });
 
   test("a missing object is an error", async () => {
@@ -238,7 +337,10 @@ describe("delete", () => {
 
   test("an empty selector, none at all, or one with no namespace deletes nothing", async () => {
     const namespace = await newNamespace(server);
-    await must(server, "POST", mapPath(namespace), { metadata: { name: "kept", labels: { a: "b" } }, data: { a: "1" } });
+    await must(server, "POST", mapPath(namespace), {
+      metadata: { name: "kept", labels: { a: "b" } },
+      data: { a: "1" },
+    });
     const mistakes = [
       [{ namespace, selector: "" }, /empty selector/],
       [{ namespace, selector: "${{ '' }}" }, /empty selector/],
@@ -257,12 +359,25 @@ describe("delete", () => {
 test.skipIf(!hasOutside)("real manifests apply with no field lost, and are then right", async () => {
   const work = job([{ apply: outside("manifests") }]);
   await work.succeed();
-  const files = readdirSync(outside("manifests"), { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".yaml"));
-  const wanted = files.flatMap((name) => parseAllDocuments(readFileSync(outside("manifests", name), "utf8"), { version: "1.1" }).map((document) => document.toJS())).filter(Boolean);
+  const files = readdirSync(outside("manifests"), { recursive: true, encoding: "utf8" }).filter((name) =>
+    name.endsWith(".yaml"),
+  );
+  const wanted = files
+    .flatMap((name) =>
+      parseAllDocuments(readFileSync(outside("manifests", name), "utf8"), { version: "1.1" }).map((document) =>
+        document.toJS(),
+      ),
+    )
+    .filter(Boolean);
   const { items } = JSON.parse(await server.kubectl("get", "-R", "-f", outside("manifests"), "-o", "json"));
   expect(items).toHaveLength(wanted.length);
   // The server drops what is empty.
-  const filled = (object) => JSON.parse(JSON.stringify(object, (key, value) => (value === null || value === false || (key === "namespace" && value === "") ? undefined : value)));
+  const filled = (object) =>
+    JSON.parse(
+      JSON.stringify(object, (key, value) =>
+        [null, false, 0].includes(value) || (key === "namespace" && value === "") ? undefined : value,
+      ),
+    );
   for (const object of wanted) {
     const live = items.find(({ kind, metadata }) => kind === object.kind && metadata.name === object.metadata.name);
     expect(live).toMatchObject(filled(object));

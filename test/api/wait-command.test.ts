@@ -56,16 +56,26 @@ describe("keelhaul wait", () => {
 
   test("--until names a missing key; no match times out", async () => {
     const condition = ["--until", 'object.metadata.labels["colour"] == "red"', "--timeout", "0s"];
-    expect(await keelhaul("wait", "ns/default", ...condition)).toMatchObject({ code: 1, stdout: expect.stringContaining('the key "colour"') });
+    expect(await keelhaul("wait", "ns/default", ...condition)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('the key "colour"'),
+    });
     await must(server, "PATCH", "/api/v1/namespaces/default", { metadata: { labels: { colour: "red" } } });
     expect(await keelhaul("wait", "ns", "default", ...condition)).toMatchObject({ code: 0 });
-    expect(await keelhaul("wait", "pod", "-l", "a=b", "--timeout", "2s")).toMatchObject({ code: 1, stdout: expect.stringContaining("0 matched") });
+    expect(await keelhaul("wait", "pod", "-l", "a=b", "--timeout", "2s")).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("0 matched"),
+    });
   });
 
-  test.each([[[]], [["pod", "-l", ""]], [["pod", "--count", "0"]], [["pod", "--timeout", "5"]], [["pod", "--until", "status.x"]], [["pod/"]]])(
-    "%j is invalid input",
-    async (args) => expect(await keelhaul("wait", ...args)).toMatchObject({ code: 2 }),
-  );
+  test.each([
+    [[]],
+    [["pod", "-l", ""]],
+    [["pod", "--count", "0"]],
+    [["pod", "--timeout", "5"]],
+    [["pod", "--until", "status.x"]],
+    [["pod/"]],
+  ])("%j is invalid input", async (args) => expect(await keelhaul("wait", ...args)).toMatchObject({ code: 2 }));
 
   test("--from judges saved objects, and exits 0 only if all are ready", async () => {
     const space = workspace({ "saved.yaml": stringify([pod("a/good"), pod("a/bad", crashing())]) });
@@ -73,11 +83,20 @@ describe("keelhaul wait", () => {
     expect(code).toBe(1);
     expect(JSON.parse(stdout)).toEqual([
       { kind: "Pod", namespace: "a", name: "good", verdict: "ready", reason: "Ready" },
-      { kind: "Pod", namespace: "a", name: "bad", verdict: "pending", reason: expect.stringContaining("CrashLoopBackOff") },
+      {
+        kind: "Pod",
+        namespace: "a",
+        name: "bad",
+        verdict: "pending",
+        reason: expect.stringContaining("CrashLoopBackOff"),
+      },
     ]);
     expect(await space.keelhaul(["wait", "po/good", "--from", "saved.yaml"])).toMatchObject({ code: 0 });
     expect(await space.keelhaul(["wait", "deploy", "--from", "saved.yaml"])).toMatchObject({ code: 1 });
-    expect(await space.keelhaul(["diagnose", "--from", "saved.yaml"])).toMatchObject({ code: 1, stdout: expect.stringContaining("bad") });
+    expect(await space.keelhaul(["diagnose", "--from", "saved.yaml"])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("bad"),
+    });
   });
 });
 
@@ -99,7 +118,10 @@ describe("the wait action", () => {
       { wait: { api: "/readyz", stable_for: "200ms" } },
     ]);
     await shows(waiting, "ECONNREFUSED");
-    const answers = [[503, "fine"], [200, "starting"]];
+    const answers = [
+      [503, "fine"],
+      [200, "starting"],
+    ];
     const web = createServer((_, response) => {
       const [status, body] = answers.shift() ?? [200, "fine"];
       response.writeHead(Number(status)).end(body);
@@ -113,7 +135,10 @@ describe("the wait action", () => {
 
   test("a closed port, seen from a host, times out", async () => {
     const wait = { tcp: `127.0.0.1:${await freePort()}`, from_host: true };
-    expect(await begin([{ hosts: "workers", wait, timeout: "2s" }]).ended).toMatchObject({ code: 1, output: expect.stringContaining("timed out") });
+    expect(await begin([{ hosts: "workers", wait, timeout: "2s" }]).ended).toMatchObject({
+      code: 1,
+      output: expect.stringContaining("timed out"),
+    });
   });
 
   test("a command waits for a host that is down, and then for its exit status", async () => {

@@ -1,4 +1,6 @@
 import { isDeepStrictEqual as isEqual } from "node:util";
+import { stringify } from "yaml";
+import { unifiedDiff } from "../../diff.ts";
 import { sha256 } from "../../kube/authority.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { isRecord } from "../../source/values.ts";
@@ -45,8 +47,6 @@ function masked(object: KubeObject, other: KubeObject | undefined, mark: string)
 }
 
 export async function diffRevisions(revisions: Revision[]): Promise<string> {
-  if (revisions.length === 0) return "";
-  const [{ stringify }, { unifiedDiff }] = await Promise.all([import("yaml"), import("../../diff.ts")]);
   const text = (object?: KubeObject) => object && stringify(object, { lineWidth: 0, sortMapEntries: true });
   const diffs = revisions.map(async ({ before, after }) => {
     const old = text(before && masked(before, after, "(hidden, old)"));
