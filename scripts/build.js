@@ -10,6 +10,8 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20",
+  // Its Node build is CommonJS, which can be neither trimmed nor imported lazily by name.
+  alias: { yaml: "./node_modules/yaml/browser/index.js" },
   minifySyntax: true,
   minifyWhitespace: true,
   metafile: true,

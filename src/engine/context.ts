@@ -92,9 +92,20 @@ export function applyContext(call: Call, key: string): ApplyContext {
       return work();
     });
   };
-  const context = contextOf<HostWriter>(call, (host) => sitting.world.hosts.writer(host), true);
+  const shellOn = (host: Host) => {
+    const writer = sitting.world.hosts.writer(host);
+    return call.frame.secret ? forgetful(writer) : writer;
+  };
+  const context = contextOf(call, shellOn, true);
   return Object.assign(context, { key, exclusive });
 }
+
+/** The host keeps nothing of a secret step's output once it has been read. */
+const forgetful = (writer: HostWriter): HostWriter => ({
+  ...writer,
+  runOnce: (key, command) => writer.runOnce(key, { ...command, secret: true }),
+  attach: (key, signal) => writer.attach(key, signal, { secret: true }),
+});
 
 /** The function is synchronous, so what the expression needs from hosts is fetched first. */
 async function prepare(source: string, filling: Filling) {

@@ -72,7 +72,7 @@ export class PlanBuilder {
   }
 
   private addLine({ task, key, order, upstream }: Frame, entry: Entry, host?: string): void {
-    const { state, action, changes, title, summary, reason, detail, diff, undos } = entry;
+    const { state, action, changes, title, summary, reason, detail, diff, undos, isUndo } = entry;
     const provisional = (upstream.pending !== undefined && !this.offline) || undefined;
     const shared: Partial<PlanLine> = { undos: undos?.map((text) => withoutHost(text, host)) };
     let identity = `${state}${provisional}${shared.undos?.join()}`;
@@ -86,7 +86,7 @@ export class PlanBuilder {
     if (known && host) known.line.hosts.push(host);
     if (known) return;
     const step = key.replace(/\/@[^/]*/g, "");
-    const said = { title, summary, reason, detail, diff, undos };
+    const said = { title, summary, reason, detail, diff, undos, isUndo };
     alike.set(identity, {
       shared,
       line: { task, step, hosts: host ? [host] : [], state, action, changes, ...said, provisional },
@@ -104,10 +104,10 @@ export class PlanBuilder {
   /** A `defer`. */
   undo(frame: Frame, position: number, { title, when, host }: OwedUndo): void {
     const where = host && host !== frame.host?.name ? ` on ${host}` : "";
-    const reason = `an undo: it runs${where} ${UNDO_TIMES[when]}`;
+    const reason = `runs${where} ${UNDO_TIMES[when]}`;
     this.addLine(
       within(frame, "undo", position),
-      { state: "deferred", title, reason, changes: false },
+      { state: "deferred", title, reason, changes: false, isUndo: true },
       frame.host?.name,
     );
   }

@@ -29,6 +29,8 @@ export interface PlanLine {
   diff?: string;
   /** Read before an earlier change that is still to come, so the run may find otherwise. */
   provisional?: boolean;
+  /** It is itself an undo, and `reason` says when it runs. */
+  isUndo?: boolean;
   /** What puts it back, and when. */
   undos?: string[];
 }

@@ -67,11 +67,9 @@ export function listingsOf({ diff, detail, state, title }: PlanLine, verbose: bo
 const isUnread = (plan: Pick<Plan, "offline">, { state, reason = "" }: PlanLine) =>
   plan.offline && state === "unknown" && (reason === "" || /offline/i.test(reason));
 
-const isUndo = ({ state, reason }: PlanLine) => state === "deferred" && reason?.startsWith("an undo:");
-
 function labelOf({ offline }: Pick<Plan, "offline">, line: PlanLine): string {
   if (offline && line.state === "unknown") return line.changes ? "may do" : "check";
-  return isUndo(line) ? "undo" : STATE_WORDS[line.state].label;
+  return line.isUndo ? "undo" : STATE_WORDS[line.state].label;
 }
 
 export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLine[]], verbose: boolean): Entry {
@@ -81,7 +79,7 @@ export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLi
   const remarks = [
     // One that ends in an ellipsis is the start of the script below it.
     line.summary !== line.title && !(line.detail && line.summary?.endsWith("…")) && line.summary,
-    !unread && line.reason?.replace(/^an undo: it /, ""),
+    !unread && line.reason,
     ...(line.undos ?? []).map((undo) => `undo: ${undo}`),
     alike.length > 1 && shownFor,
   ];
@@ -91,7 +89,7 @@ export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLi
     label: labelOf(plan, line),
     title: oneLine(sharedTitle([{ title: line.title, host: line.hosts[0] }, ...alike])),
     hosts: oneLine(foldHosts(hosts, verbose ? Infinity : RANGES_SHOWN)),
-    provisional: Boolean(line.provisional) && !isUndo(line),
+    provisional: Boolean(line.provisional) && !line.isUndo,
     remarks: remarks.flatMap((remark) => (remark ? [oneLine(remark)] : [])),
     listings: listingsOf(line, verbose),
     shown: line,
@@ -186,7 +184,7 @@ export function planVerdict({ counts, offline }: Plan): string {
 
 export function countsByTask(plan: Plan): Map<string, Partial<Record<PlanState, number>>> {
   const tasks = new Map<string, Partial<Record<PlanState, number>>>();
-  for (const { task, state, hosts } of plan.lines.filter((line) => !isUndo(line))) {
+  for (const { task, state, hosts } of plan.lines.filter((line) => !line.isUndo)) {
     const counts = tasks.get(task) ?? {};
     counts[state] = (counts[state] ?? 0) + Math.max(1, hosts.length);
     tasks.set(task, counts);

@@ -69,6 +69,9 @@ export async function sit(job: Job, plan: SittingPlan, options: RunOptions): Pro
   const lock = createLock({
     holder: { run: id, workflow: job.workflow.name, user, machine: hostname() },
     controlPlanes: connections.controlPlanes.map((host) => connections.hosts.writer(host)),
+    otherHosts: [...job.inventory.hosts.values()]
+      .filter((host) => host.name !== "localhost" && !connections.controlPlanes.includes(host))
+      .map((host) => connections.hosts.reader(host)),
     kube: hasCluster(job, connections) ? connections.cluster.writer : undefined,
     force: options.forceLock ?? false,
     say,

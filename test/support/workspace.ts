@@ -1,5 +1,14 @@
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -13,11 +22,13 @@ export const localHosts = (group, count) =>
 /** A folder with these files, removed when the test ends, and the built CLI to run in it. */
 export function workspace(files = {}) {
   const folder = mkdtempSync(join(tmpdir(), "keelhaul test é "));
+  chmodSync(folder, 0o755);
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const path = (name) => join(folder, name);
   function write(name, text) {
     mkdirSync(dirname(path(name)), { recursive: true });
     writeFileSync(path(name), text);
+    chmodSync(path(name), 0o644);
   }
   for (const [name, text] of Object.entries(files)) write(name, text);
 
@@ -39,6 +50,8 @@ export function workspace(files = {}) {
     write,
     read,
     lines: (name) => read(name).split("\n").filter(Boolean),
+    /** Of the latest run. */
+    journal: () => `.keelhaul/runs/${readdirSync(path(".keelhaul/runs")).sort().at(-1)}/journal.jsonl`,
     start,
     keelhaul: (args, env = {}) => start(args, env).ended,
   };
