@@ -37,6 +37,7 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> 
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);
     if (signal.aborted) abort();
+    setMaxListeners(0, signal);
     signal.addEventListener("abort", abort, { once: true });
     work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
@@ -54,6 +55,7 @@ export async function within<T>(
   const expire = () => controller.abort(new StepFailed("no answer in time", { reason: "timeout" }));
   const forward = () => controller.abort(outer?.reason);
   const timer = setTimeout(expire, milliseconds);
+  if (outer) setMaxListeners(0, outer);
   outer?.addEventListener("abort", forward, { once: true });
   try {
     return await work(controller.signal);

@@ -18,7 +18,8 @@ const PASSWORD_HINT = "set ansible_become_password or KEELHAUL_SUDO_PASSWORD, or
 /** What the hosts of one pool share. */
 export interface Shared extends Pick<SshOptions, "turn"> {
   newControlPath(): string;
-  sudoPassword(): Promise<string | undefined>;
+  /** Asks once for all hosts. */
+  askPassword(): Promise<string | undefined>;
   secret(value: string): void;
   say(text: string, host: Host): void;
 }
@@ -31,6 +32,7 @@ export class Connection {
   private way?: { ssh?: Ssh; sudo?: Sudo };
   /** A wrong password is sent only once, so that it cannot lock the account. */
   private lockedOut?: StepFailed;
+  private typed?: string;
 
   constructor(host: Host, shared: Shared) {
     this.host = host;
@@ -80,7 +82,7 @@ export class Connection {
     const say = (text: string) => this.shared.say(text, this.host);
     this.way = {
       ssh: ssh && new Ssh({ ...ssh, controlPath: this.shared.newControlPath(), turn: this.shared.turn, say }),
-      sudo: become ? { terminal: false } : undefined,
+      sudo: become ? { terminal: false, password: () => this.password() } : undefined,
     };
     return this.way;
   }
@@ -89,7 +91,7 @@ export class Connection {
     if (this.lockedOut) throw this.lockedOut;
     const { ssh, sudo } = this.route();
     try {
-      const session = ssh ? await ssh.open(signal) : new Session(await startProcess(["sh"], localEnvironment()));
+      const session = ssh ? await ssh.open(signal) : new Session(await startProcess(["sh"], ownEnvironment()));
       await logIn(session, sudo, signal);
       return session;
     } catch (error) {
@@ -100,14 +102,20 @@ export class Connection {
     }
   }
 
+  private password(): string | undefined {
+    const given = textVar(this.host, ...PASSWORD_VARIABLES) ?? (process.env.KEELHAUL_SUDO_PASSWORD || this.typed);
+    // sudo reads one line, and a shell would get the rest.
+    const password = given?.replace(/[\r\n][^]*/, "");
+    if (password) this.shared.secret(password);
+    return password;
+  }
+
   private async satisfy(sudo: Sudo, { lacks, message }: SudoRefused): Promise<void> {
     if (lacks === "terminal") {
       sudo.terminal = true;
     } else if (lacks === "password") {
-      const password = textVar(this.host, ...PASSWORD_VARIABLES) ?? (await this.shared.sudoPassword());
-      if (password === undefined) throw this.unreachable(`${message}: ${PASSWORD_HINT}`);
-      sudo.password = password.replace(/[\r\n][^]*/, "");
-      if (sudo.password) this.shared.secret(sudo.password);
+      this.typed = await this.shared.askPassword();
+      if (this.typed === undefined) throw this.unreachable(`${message}: ${PASSWORD_HINT}`);
     } else {
       if (lacks === "right-password") this.lockedOut = this.unreachable(message);
       throw this.unreachable(message);
@@ -115,6 +123,6 @@ export class Connection {
   }
 }
 
-function localEnvironment(): NodeJS.ProcessEnv {
+function ownEnvironment(): NodeJS.ProcessEnv {
   return { ...process.env, KEELHAUL_SUDO_PASSWORD: undefined };
 }

@@ -9,8 +9,8 @@ const PROMPT = "keelhaul-sudo-password:";
 export interface Sudo {
   /** Gives sudo a terminal of its own, for `requiretty`. */
   terminal: boolean;
-  /** Sent only if sudo asks for it. */
-  password?: string;
+  /** Called only if sudo asks. */
+  password(): string | undefined;
 }
 
 /** sudo stood in the way. "password" and "terminal" can be cured by another try. */
@@ -41,10 +41,15 @@ export async function logIn(session: Session, sudo: Sudo | undefined, signal: Ab
   const { stdin, stderr } = session.child;
   let answered = 0;
   function answerPrompt() {
-    if (session.complaints().split(PROMPT).length - 1 === answered) return;
-    if (sudo?.password === undefined) refusal.abort(new SudoRefused("sudo wants a password", "password"));
-    else if (answered++ > 0) refusal.abort(new SudoRefused("sudo did not accept the password", "right-password"));
-    else stdin.write(`${sudo.password}\n`);
+    if (session.complaints().split(PROMPT).length - 1 <= answered) return;
+    try {
+      if (answered++ > 0) throw new SudoRefused("sudo did not accept the password", "right-password");
+      const password = sudo?.password();
+      if (password === undefined) throw new SudoRefused("sudo wants a password", "password");
+      stdin.write(`${password}\n`);
+    } catch (error) {
+      refusal.abort(error);
+    }
   }
   async function start(limited: AbortSignal) {
     await session.exchange(startOfShell(session, sudo), AbortSignal.any([limited, refusal.signal]));
@@ -57,8 +62,8 @@ export async function logIn(session: Session, sudo: Sudo | undefined, signal: Ab
     await within(LOGIN_TIMEOUT, start, signal);
   } catch (error) {
     await session.close();
+    if (error === refusal.signal.reason || signal.aborted) throw error;
     await session.lastWords();
-    if (error instanceof SudoRefused || signal.aborted) throw error;
     const said = endOfOutput({ stdout: "", stderr: session.complaints().replaceAll(PROMPT, "") });
     if (!said && error instanceof Dropped) throw error;
     if (/\btty\b/.test(said) && !sudo?.terminal) throw new SudoRefused(said, "terminal");

@@ -96,8 +96,7 @@ export function createHostPool(options: HostPoolOptions): HostPool {
   const shared: Shared = {
     turn: handshakeTurns(),
     newControlPath: () => join((socketFolder ??= makeSocketFolder()), String(sockets++)),
-    sudoPassword: async () =>
-      process.env.KEELHAUL_SUDO_PASSWORD || (askedPassword ??= options.askPassword?.("sudo password: ")),
+    askPassword: async () => (askedPassword ??= options.askPassword?.("sudo password: ")),
     secret: (value) => options.secret(value),
     say(text, host) {
       const saying = `${host.name} ${text}`;

@@ -4,6 +4,7 @@ import type { Reply, Request, Session } from "./session.ts";
 const MAX_SESSIONS = 32;
 /** Most commands end sooner than another session could be opened. */
 const PATIENCE = 40;
+const RETRY_PAUSE = 1000;
 
 interface Waiter {
   resolve(session: Session): void;
@@ -39,10 +40,10 @@ export class Sessions {
 
   async close(): Promise<void> {
     this.closing.abort(new Error("the run has ended"));
-    clearTimeout(this.timer);
     this.refuse(this.closing.signal.reason);
-    await this.opening;
-    await Promise.all([...this.all].map((session) => session.close()));
+    const closeAll = () => Promise.all([...this.all].map((session) => session.close()));
+    await Promise.all([closeAll(), this.opening?.then(closeAll)]);
+    clearTimeout(this.timer);
   }
 
   private async take(signal: AbortSignal): Promise<Session> {
@@ -74,12 +75,17 @@ export class Sessions {
   private grow(): void {
     if (this.opening || this.timer || this.waiting.length === 0 || this.all.size >= MAX_SESSIONS) return;
     const [first] = this.waiting;
-    const openIfStuck = () => {
-      this.timer = undefined;
+    this.after(this.connected ? PATIENCE : 0, () => {
       if (this.waiting[0] === first) this.opening = this.add();
       else this.grow();
-    };
-    this.timer = setTimeout(openIfStuck, this.connected ? PATIENCE : 0);
+    });
+  }
+
+  private after(milliseconds: number, act: () => void): void {
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      act();
+    }, milliseconds);
   }
 
   private async add(): Promise<void> {
@@ -94,7 +100,7 @@ export class Sessions {
       this.give(session);
     } catch (error) {
       // Beside sessions that work, the callers lose nothing by waiting for one of those.
-      if (this.connected) this.timer = setTimeout(() => ((this.timer = undefined), this.grow()), 1000);
+      if (this.connected) this.after(RETRY_PAUSE, () => this.grow());
       else this.refuse(error);
     }
     this.opening = undefined;

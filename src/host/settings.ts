@@ -35,6 +35,11 @@ function wordsOf(host: Host, name: string): string[] {
 export function settingsOf(host: Host): Settings {
   const connection = textVar(host, "ansible_connection") ?? "ssh";
   const become = hostFlag(host, "ansible_become");
+  for (const [name, only] of Object.entries({ ansible_become_user: "root", ansible_become_method: "sudo" })) {
+    const value = become === false ? only : (textVar(host, name) ?? only);
+    if (value.replace("ansible.builtin.", "") === only) continue;
+    throw new InvalidInput(`host ${host.name} has ${name} ${value}; only ${only} is supported`);
+  }
   if (/(^|\.)local$/.test(connection)) return { become: become ?? false };
   if (!/(^|\.)(ssh|smart|paramiko(_ssh)?)$/.test(connection)) {
     throw new InvalidInput(`host ${host.name} has ansible_connection ${connection}; only ssh and local are supported`);

@@ -88,7 +88,9 @@ export class Ssh {
         : messageOf(error);
       throw new StepFailed(`no connection to ${target}: ${cause}`, { reason: "unreachable" });
     }
-    return Duplex.from({ readable: child.stdout, writable: child.stdin }).once("close", () => endProcess(child));
+    const socket = Duplex.from({ readable: child.stdout, writable: child.stdin });
+    // Unlike a real socket, it emits an error when it is destroyed.
+    return socket.on("error", () => {}).once("close", () => endProcess(child));
   }
 
   private start(first: string[], ...command: string[]) {

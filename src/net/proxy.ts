@@ -21,7 +21,7 @@ function exempts(entry: string, url: URL): boolean {
   if (port && Number(port) !== portOf(url)) return false;
   const name = (bracketed ?? plain ?? entry).replace(/^\*?\./, "");
   const host = bareHost(url);
-  return isIP(name.split("/")[0] ?? "") ? inRange(host, name) : host === name || host.endsWith(`.${name}`);
+  return isIP(name.split("/")[0] ?? "") ? inRange(host, name) : !isIP(host) && `.${host}`.endsWith(`.${name}`);
 }
 
 /** The proxy that the environment names for this URL. NO_PROXY takes domains, addresses, CIDR ranges and ports. */

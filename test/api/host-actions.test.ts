@@ -87,10 +87,12 @@ test("file writes content, templates, sources and folders, and then has nothing 
     { "t.txt": "I am ${{ host.name }}\r\n", "small.bin": small, "large.bin": large },
   );
   const before = await sshd.exec("ls -lAR /opt/files");
-  expect(await plan()).toMatchObject({ code: 3, output: expect.stringMatching(/-old\n\s*\+new[^]*mode 0644 to 0755/) });
+  expect(await plan()).toMatchObject({ code: 3, output: expect.stringMatching(/-old\n.*\+new[^]*mode 0644 to 0755/) });
   expect(await sshd.exec("ls -lAR /opt/files")).toBe(before);
   expect(await run()).toMatchObject({ code: 0 });
-  expect((await sshd.exec("cd /opt/files; ls -A | xargs; stat -c '%a %U' kept a*/* small mode folder")).split("\n")).toEqual([
+  expect(
+    (await sshd.exec("cd /opt/files; ls -A | xargs; stat -c '%a %U' kept a*/* small mode folder")).split("\n"),
+  ).toEqual([
     "a b empty folder kept large link mode small",
     `604 ${USERS.plain}`,
     `640 ${USERS.admin}`,
@@ -126,7 +128,9 @@ test("fetch brings a file to this machine, for its owner alone", async () => {
   await sshd.exec("head -c 5M /dev/urandom >/opt/snapshot; chmod 600 /opt/snapshot");
   const { run, plan, path } = onHost(sshd, "- fetch: {path: /opt/snapshot, to: out/copy}");
   expect([(await run()).code, (await plan()).code]).toEqual([0, 0]);
-  const digest = createHash("sha256").update(readFileSync(path("out/copy"))).digest("hex");
+  const digest = createHash("sha256")
+    .update(readFileSync(path("out/copy")))
+    .digest("hex");
   expect(await sshd.exec("sha256sum /opt/snapshot")).toContain(digest);
   expect(statSync(path("out/copy")).mode & 0o777).toBe(0o600);
 });

@@ -10,11 +10,12 @@ import { ask, hostOn, localHost, never, testPool } from "../support/hosts.ts";
 import { until } from "../support/processes.ts";
 import { startSshd, USERS } from "../support/sshd.ts";
 
-let sshd;
+let sshd, bashSshd;
 beforeAll(async () => {
-  sshd = await startSshd();
+  [sshd, bashSshd] = await Promise.all([startSshd(), startSshd()]);
+  await bashSshd.exec("ln -sf bash /usr/bin/sh; echo 'Defaults use_pty' >>/etc/sudoers");
 });
-afterAll(() => sshd?.stop());
+afterAll(() => Promise.all([sshd?.stop(), bashSshd?.stop()]));
 
 const remote = (vars = {}, options = {}) => testPool(options).writer(hostOn(sshd, vars));
 const scratch = () => `${sshd.dir}/${randomUUID()}`;
@@ -24,6 +25,10 @@ const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
 describe.each([
   ["over SSH", (options?) => remote({}, options)],
+  [
+    "where sh is bash and sudo has requiretty",
+    (options?) => testPool(options).writer(hostOn(bashSshd, { ansible_user: USERS.requiretty })),
+  ],
   ["on this machine", (options?) => testPool(options).writer(localHost())],
 ])("%s", (_, open) => {
   const both = (shell) => [(command) => shell.probe(command), (command) => shell.runOnce(randomUUID(), command)];

@@ -1,5 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { text } from "node:stream/consumers";
@@ -142,7 +141,7 @@ test("a key comes from an agent, and with no key the refusal is named", async ()
 
 test("a host has an IPv6 address, but never one that ssh would read as an option", async () => {
   expect(await whoami(remote({ ansible_host: "::1" }))).toBe("root");
-  await expect(whoami(remote({ ansible_host: "-V" }))).rejects.toThrow("-V");
+  await expect(whoami(remote({ ansible_host: "-V" }))).rejects.toThrow("no usable address");
 });
 
 test("a dead host fails all its callers with one attempt", async () => {
@@ -158,7 +157,10 @@ test("S5: a peer that falls silent is noticed, and the probe is asked again on a
   const links = [];
   const relay = createServer((near) => {
     const far = connect(sshd.port, "127.0.0.1");
-    near.on("error", () => {}).pipe(far.on("error", () => {})).pipe(near);
+    near
+      .on("error", () => {})
+      .pipe(far.on("error", () => {}))
+      .pipe(near);
     links.push(near, far);
   });
   const shell = remote({ ansible_port: await listening(relay), ansible_ssh_extra_args: "-o ServerAliveInterval=1" });
@@ -179,6 +181,6 @@ test("S5: a TCP connection is opened from the host, also after a drop, and a ref
   }
   await expect(shell.connect("127.0.0.1", await freePort(), never)).rejects.toMatchObject(unreachable(/no connection/));
   const socket = await shell.connect("127.0.0.1", port, never);
-  await once(socket.on("error", () => {}).destroy(), "close").catch(() => {});
+  socket.destroy();
   expect(await ask(shell, "echo clean")).toEqual({ exit: 0, stdout: "clean\n", stderr: "" });
 });

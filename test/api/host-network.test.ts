@@ -41,7 +41,8 @@ async function site(routes, secure = false) {
 }
 
 async function hideOnHost(...programs) {
-  const rename = (from, to) => sshd.exec(programs.map((name) => `mv /usr/bin/${name}${from} /usr/bin/${name}${to}`).join("\n"));
+  const rename = (from, to) =>
+    sshd.exec(programs.map((name) => `mv /usr/bin/${name}${from} /usr/bin/${name}${to}`).join("\n"));
   await rename("", ".hidden");
   onTestFinished(() => rename(".hidden", ""));
 }
@@ -54,7 +55,10 @@ test.each([
   await hideOnHost(...hidden);
   const { url, seen } = await site(TOOL_FILES);
   const path = `/opt/${agent}/bin/tool`;
-  const { run, plan } = onHost(sshd, `- download: {url: ${url}/tool, checksum_url: ${url}/sums, path: ${path}, mode: 0755}`);
+  const { run, plan } = onHost(
+    sshd,
+    `- download: {url: ${url}/tool, checksum_url: ${url}/sums, path: ${path}, mode: 0755}`,
+  );
   expect(await run()).toMatchObject({ code: 0 });
   expect([installed(path), await sshd.exec(`stat -c %a ${path}`)]).toEqual([sha256(tool), "755\n"]);
   expect(seen.splice(0).at(-1)["user-agent"]).toContain(agent);
@@ -64,7 +68,9 @@ test.each([
 });
 
 test("an archive is unpacked, and again when one of its files has gone", async () => {
-  await sshd.exec("cd /run; mkdir -p pack/bin; echo a >'pack/bin/a é'; ln -s none pack/bin/b; tar -C pack -czf pack.tgz .");
+  await sshd.exec(
+    "cd /run; mkdir -p pack/bin; echo a >'pack/bin/a é'; ln -s none pack/bin/b; tar -C pack -czf pack.tgz .",
+  );
   await sshd.exec("mkdir -m 711 /opt/unpacked");
   const archive = readFileSync(sshd.path("/run/pack.tgz"));
   const { url } = await site({ "/pack.tgz": archive });
@@ -76,17 +82,23 @@ test("an archive is unpacked, and again when one of its files has gone", async (
   expect(await sshd.exec("cat /opt/unpacked/bin/a*; stat -c %a /opt/unpacked")).toBe("a\n711\n");
 });
 
-test.each([[[]], [["curl", "wget"]]])("a wrong checksum is one error and leaves nothing (without %j)", async (hidden) => {
-  await hideOnHost(...hidden);
-  const { url } = await site(TOOL_FILES);
-  const withPassword = url.replace("//", "//me:hunter22@");
-  const space = onHost(sshd, `- download: {url: "${withPassword}/tool", sha256: ${"a".repeat(64)}, path: /opt/wrong/tool}`);
-  const { code, output } = await space.run();
-  expect([code, existsSync(sshd.path("/opt/wrong"))]).toEqual([1, false]);
-  expect(output).toContain(`wrong checksum for ${url}/tool: expected sha256 ${"a".repeat(64)}, got ${sha256(tool)}`);
-  expect(output).not.toContain("hunter22");
-  expect(await sshd.exec(`find /var/lib/keelhaul "${space.folder}" -type f -size +1000k`)).toBe("");
-});
+test.each([[[]], [["curl", "wget"]]])(
+  "a wrong checksum is one error and leaves nothing (without %j)",
+  async (hidden) => {
+    await hideOnHost(...hidden);
+    const { url } = await site(TOOL_FILES);
+    const withPassword = url.replace("//", "//me:hunter22@");
+    const space = onHost(
+      sshd,
+      `- download: {url: "${withPassword}/tool", sha256: ${"a".repeat(64)}, path: /opt/wrong/tool}`,
+    );
+    const { code, output } = await space.run();
+    expect([code, existsSync(sshd.path("/opt/wrong"))]).toEqual([1, false]);
+    expect(output).toContain(`wrong checksum for ${url}/tool: expected sha256 ${"a".repeat(64)}, got ${sha256(tool)}`);
+    expect(output).not.toContain("hunter22");
+    expect(await sshd.exec(`find /var/lib/keelhaul "${space.folder}" -type f -size +1000k`)).toBe("");
+  },
+);
 
 test("in an air gap, a host gets the file from a cache that was filled before", async () => {
   const { url, server } = await site(TOOL_FILES);
@@ -125,7 +137,8 @@ test("requests go through the proxy with its password, except for NO_PROXY", asy
   const address = `http://me:p%40ss@127.0.0.1:${await listening(proxy)}`;
   const get = async ({ url }) => (await fetchUrl(url, { ca: readFileSync(ca.cert, "utf8"), signal: never })).text();
   for (const no_proxy of ["other.test", "127.0.0.0/8"]) {
-    for (const [name, value] of Object.entries({ http_proxy: address, https_proxy: address, no_proxy })) vi.stubEnv(name, value);
+    for (const [name, value] of Object.entries({ http_proxy: address, https_proxy: address, no_proxy }))
+      vi.stubEnv(name, value);
     expect([await get(plain), await get(secure)]).toEqual(["plain", "secure"]);
   }
   expect(proxied).toEqual(["GET me:p@ss", "CONNECT me:p@ss"]);
@@ -159,7 +172,11 @@ test("http reads in a plan and changes only in a run, with JSON both ways and it
   const { code, output } = await run();
   expect([code, output]).toEqual([1, expect.stringContaining("/silences answered 200")]);
   expect(output).not.toContain("sesame");
-  expect(seen.at(-1)).toMatchObject({ body: '{"id":7}', authorization: "Bearer sesame-1234", "content-type": "application/json" });
+  expect(seen.at(-1)).toMatchObject({
+    body: '{"id":7}',
+    authorization: "Bearer sesame-1234",
+    "content-type": "application/json",
+  });
 });
 
 test.each([

@@ -100,7 +100,9 @@ steps:
   expect((await waiting).message).toBe("interrupted");
 
   const resumed = space.start(["resume", "-i", "inventory.yaml", "--yes"]);
-  await until("the resume to hold the lock", () => readFileSync(server.path("/run/keelhaul/lock"), "utf8").includes("yes"));
+  await until("the resume to hold the lock", () =>
+    readFileSync(server.path("/run/keelhaul/lock"), "utf8").includes("yes"),
+  );
   await server.exec(":>/run/u2.go");
   expect(await resumed.ended).toMatchObject({ code: 0 });
   expect(await server.exec("cat /run/u2")).toBe("x\n");
@@ -164,7 +166,8 @@ test("U2: the Lease alone locks a cluster, against runs with hosts and without",
   await first.take();
   expect((await readLease()).spec.holderIdentity).toBe(`ops@desk/${first.run}`);
   const others = [contender({ hosts: 0, kubeconfig }), contender({ kubeconfig })];
-  for (const message of await Promise.all(others.map(({ take }) => refusal(take())))) expect(message).toContain(first.run);
+  for (const message of await Promise.all(others.map(({ take }) => refusal(take()))))
+    expect(message).toContain(first.run);
   await first.lock.release();
   const withHosts = contender({ kubeconfig });
   await withHosts.take();

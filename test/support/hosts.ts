@@ -50,6 +50,13 @@ export function onHost(sshd, steps, files = {}) {
     ...files,
   });
   const call = (verb, flag, env) =>
-    space.keelhaul([verb, "flow.yaml", "-i", "inventory.yaml", flag], { KEELHAUL_CACHE_DIR: space.path("cache"), ...env });
-  return { ...space, run: (env = {}) => call("run", "--yes", env), plan: (env = {}) => call("plan", "--exit-code", env) };
+    space.keelhaul([verb, "flow.yaml", "-i", "inventory.yaml", flag], {
+      KEELHAUL_CACHE_DIR: space.path("cache"),
+      ...env,
+    });
+  return {
+    ...space,
+    run: (env = {}) => call("run", "--yes", env),
+    plan: (env = {}) => call("plan", "--exit-code", env),
+  };
 }

@@ -43,7 +43,11 @@ describe("checksum files", () => {
 
 describe("poll", () => {
   test("goes on past an unreachable host, and gives the answer", async () => {
-    const steps = [() => pending("no"), () => Promise.reject(new StepFailed("down", { reason: "unreachable" })), () => false];
+    const steps = [
+      () => pending("no"),
+      () => Promise.reject(new StepFailed("down", { reason: "unreachable" })),
+      () => false,
+    ];
     const options = { what: "it", interval: 1, signal: new AbortController().signal };
     expect(await poll(() => steps.shift()(), options)).toBe(false);
     await expect(poll(() => Promise.reject(new Error("broken")), options)).rejects.toThrow("broken");
