@@ -37,13 +37,17 @@ kh_folder=$kh_runs/${quote(run)}; kh_record=$kh_folder/${file}
 [ -d "$kh_folder" ] || (umask 077; mkdir -p "$kh_folder")
 exec 9>>"$kh_record"`;
 
-/** The tails outlive a TERM, so that a command that was stopped still shows its last output. */
+/**
+ * The tails outlive a TERM, so that a command that was stopped still shows its last output.
+ * No `||` may follow the command: bash would then ignore its `set -e`.
+ */
 function runner(program: string): string {
   const keep = (name: string) => `(trap '' TERM; exec tail -c ${limits.keptOutputBytes + 1} >"$1.${name}")`;
   return `{
   echo "started $$" >&9 && sync "$1" "\${1%/*}" || exit
   kh_exit=$({ { { (set --; ${program}) </dev/null 2>&1 >&7 7>&- 8>&- 9>&-; echo $? >&8; } | ${keep("err")}; } 7>&1 |
-    ${keep("out")}; } 8>&1) || exit
+    ${keep("out")}; } 8>&1)
+  [ $? = 0 ] || exit
   [ ! -s "$1.out" ] || sync "$1.out"
   [ -z "$kh_exit" ] || echo "exit $kh_exit" >&9
 }`;

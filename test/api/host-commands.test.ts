@@ -43,7 +43,7 @@ describe.each([
   });
 
   test("any value and any input arrive as they are", async () => {
-    const text = fc.string({ unit: fc.constantFrom(..."'\"\\$`%-\n\r\t ;é\u0081😀a(") });
+    const text = fc.string({ unit: fc.constantFrom(...Array.from("'\"\\$`%-\n\r\t ;é\u0081😀a(")) });
     for (const run of both(open())) {
       const property = fc.asyncProperty(text, fc.uint8Array(), async (value, stdin) => {
         const script = 'printf %s "$VALUE"; sha256sum >&2';

@@ -171,7 +171,9 @@ test("S5: a peer that falls silent is noticed, and the probe is asked again on a
 });
 
 test("S5: a TCP connection is opened from the host, also after a drop, and a refusal is an error", async () => {
-  const port = await listening(createServer((socket) => socket.once("data", (data) => socket.end(`got ${data}`))));
+  const port = await listening(
+    createServer((socket) => socket.once("data", (data) => socket.end(`got ${String(data)}`))),
+  );
   const shell = remote();
   for (const word of ["one", "two"]) {
     const socket = await shell.connect("127.0.0.1", port, never);

@@ -134,7 +134,7 @@ test("a lock lost in a reboot pauses changes, and is taken again", async () => {
   await take();
   await servers[0].kill();
   await forgetLock(servers[0]);
-  let ensured;
+  let ensured: Promise<void>;
   await until("the pause", () => ((ensured = lock.ensure(never)), said.length > 0));
   await servers[0].start();
   await ensured;
