@@ -14,8 +14,7 @@ import { ApiError, bodyOf, hasStatus, NotServed } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { Kube } from "../kube/types.ts";
 import { abortable, isTimeout, within } from "../poll.ts";
-import { conditionIs } from "../readiness/fields.ts";
-import { ObjectSet } from "../readiness/index.ts";
+import { judge, ObjectSet } from "../readiness/index.ts";
 import { NODES } from "../readiness/kinds.ts";
 import type { HostAccess } from "./hosts.ts";
 
@@ -107,7 +106,7 @@ export async function gatherEvidence(options: EvidenceOptions): Promise<Evidence
   const apiError = await apiFault(kube, signal);
   if (apiError !== undefined) return { objects: new ObjectSet(), apiError, hosts: await probeAll(shells) };
   const objects = await abortable(sharedReading(kube), signal);
-  const unready = objects.held(NODES).filter((node) => !conditionIs(node, "Ready", "True"));
+  const unready = objects.held(NODES).filter((node) => judge(node, objects).verdict !== "ready");
   const [logs, hosts] = await Promise.all([
     mapFew(wantedLogs({ objects }, { about }), (wanted) => readLog(kube, wanted, signal)),
     probeAll(unready.slice(0, MOST_NODES_PROBED).flatMap((node) => shellOfNode?.(node) ?? [])),

@@ -69,9 +69,11 @@ export function exchange<T>(
     const path = pathOf(route, request);
     const outgoing = send(route.server, { ...route.options, agent: route.agent, method, path, headers });
     let sent = false;
+    let verdict: NodeJS.Immediate | undefined;
     let timer = setTimeout(() => fail(new Error("timed out connecting")), Math.min(patience, CONNECT_PATIENCE));
 
     function finish(): void {
+      clearImmediate(verdict);
       clearTimeout(timer);
       signal.removeEventListener("abort", fail);
     }
@@ -85,8 +87,13 @@ export function exchange<T>(
     function connected(): void {
       if (outgoing.destroyed) return;
       sent = true;
+      clearImmediate(verdict);
       clearTimeout(timer);
-      timer = setTimeout(() => fail(new Error(`it was silent for ${patience / 1000}s`)), patience);
+      // After long work in this process, timers fire before the data that came meanwhile is read.
+      timer = setTimeout(
+        () => (verdict = setImmediate(fail, new Error(`it was silent for ${patience / 1000}s`))),
+        patience,
+      );
     }
 
     onAbort(signal, fail as () => void);
@@ -102,7 +109,10 @@ export function exchange<T>(
         finish();
         resolve(result);
       }, fail);
-      response.on("data", () => timer.refresh());
+      response.on("data", () => {
+        clearImmediate(verdict);
+        timer.refresh();
+      });
     });
     outgoing.end(payload);
   });

@@ -191,6 +191,22 @@ describe("apply", () => {
     expect((await must(server, "GET", `/apis/example.test/v1/namespaces/${namespace}/gizmos`)).items).toHaveLength(1);
   });
 
+  test("an object that is being deleted is not right, and is made again once it has gone", async () => {
+    const namespace = await newNamespace(server);
+    const work = job([{ apply: configMap(namespace, "c", { a: "1" }) }]);
+    await work.succeed();
+    await must(server, "PATCH", mapPath(namespace, "c"), { metadata: { finalizers: ["example.test/hold"] } });
+    await must(server, "DELETE", mapPath(namespace, "c"));
+    expect(await work.states()).toEqual(["change"]);
+    const { ended } = work.begin();
+    await until("the wait", () =>
+      server.auditEvents().some(({ verb, objectRef }) => verb === "watch" && objectRef.namespace === namespace),
+    );
+    await must(server, "PATCH", mapPath(namespace, "c"), { metadata: { finalizers: null } });
+    expect(await ended).toMatchObject({ code: 0 });
+    expect(await dataOf(namespace, "c")).toEqual({ a: "1" });
+  });
+
   test("wait: true gates the objects, also when nothing changed", async () => {
     const namespace = await newNamespace(server);
     const pod = {
@@ -314,6 +330,28 @@ describe("patch", () => {
       { theirs: "1" },
       [...spec.taints, taint("theirs")],
     ]);
+  });
+
+  test("a JSON patch that was made just before a kill is not made again on resume", async () => {
+    const namespace = await newNamespace(server);
+    await must(server, "POST", mapPath(namespace), { metadata: { name: "c", finalizers: ["example.test/a"] } });
+    const json = [{ op: "add", path: "/metadata/finalizers/-", value: "example.test/b" }];
+    let run;
+    const front = await faultyFront(server, (url, _, { method }) => {
+      if (method !== "PATCH" || url.searchParams.has("dryRun") || !url.pathname.endsWith("/c") || run.child.killed)
+        return false;
+      void must(server, "PATCH", url.pathname, json, "application/json-patch+json").then(() =>
+        run.child.kill("SIGKILL"),
+      );
+      return true;
+    });
+    const work = job([{ patch: { kind: "cm", namespace, name: "c", json } }], {}, front.kubeconfig);
+    run = work.begin();
+    expect(await run.ended).toMatchObject({ signal: "SIGKILL" });
+    const { code, output } = await work.keelhaul(["resume"]);
+    expect(code, output).toBe(0);
+    const { metadata } = await must(server, "GET", mapPath(namespace, "c"));
+    expect(metadata.finalizers).toEqual(["example.test/a", "example.test/b"]);
   });
 
   test("a missing object is an error", async () => {

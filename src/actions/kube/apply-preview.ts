@@ -18,6 +18,8 @@ const LIST_FROM = 8;
 export interface Outcome extends Revision {
   wanted: KubeObject;
   live?: KubeObject;
+  /** Holds the name, but is being deleted, and would take the change with it. */
+  doomed?: KubeObject;
   isRight: boolean;
   /** Why the server would refuse it. */
   blocker?: string;
@@ -90,6 +92,7 @@ async function previewOne(
   force: boolean,
   context: ReadContext,
 ): Promise<Outcome> {
+  if (live?.metadata.deletionTimestamp) return { wanted, doomed: live, isRight: false, after: withoutNoise(wanted) };
   if (live && isApplied(wanted, live)) return { wanted, live, isRight: true };
   if (!live) {
     const answer = context.planning ? await dryRun(wanted, force, context) : undefined;

@@ -7,7 +7,7 @@ import { displayUrl } from "../../net/fetch.ts";
 import { some } from "../../readiness/fields.ts";
 import { isRecord } from "../../source/values.ts";
 import { type Outcome, placed, preview } from "./apply-preview.ts";
-import { inspectGate, nameObjects, passGate, targetsOf } from "./gating.ts";
+import { goneGate, inspectGate, nameObjects, passGate, targetsOf } from "./gating.ts";
 import { readManifests, type Source, withoutRepeats } from "./manifests.ts";
 import { basisOf, diffRevisions } from "./object-diff.ts";
 import { registerSecrets, withoutValues } from "./secrets.ts";
@@ -96,6 +96,8 @@ export const apply = defineAction<Step, Outcome[]>({
     const { force, wait } = optionsOf(step);
     const api = new Api(context);
     const changes = outcomes.filter(({ isRight }) => !isRight).map(({ wanted }) => wanted);
+    const doomed = outcomes.flatMap((outcome) => outcome.doomed ?? []);
+    if (doomed.length > 0) await passGate(goneGate(doomed), context);
     const applied = new Map<KubeObject, KubeObject>();
     for (const wave of [0, 1, 2, 3]) {
       await mapFew(

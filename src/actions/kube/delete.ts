@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction, type Disruption, type Result } from "../../action.ts";
-import { describeGate, type Gate } from "../../gate/index.ts";
+import { describeGate } from "../../gate/index.ts";
 import { Api } from "../../kube/api.ts";
 import { mapFew } from "../../kube/async.ts";
 import { sha256 } from "../../kube/authority.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { selectionOf } from "../../kube/paths.ts";
-import { nameObjects, passGate, targetsOf } from "./gating.ts";
+import { goneGate, nameObjects, passGate } from "./gating.ts";
 import { withoutValues } from "./secrets.ts";
 import {
   hasOneName,
@@ -36,12 +36,6 @@ type Step = z.infer<typeof input>;
 const PROPAGATION = { background: "Background", foreground: "Foreground", orphan: "Orphan" } as const;
 
 const irreversible = (what: string): Disruption => ({ kind: "irreversible", target: `delete ${what}` });
-
-/** A controller may make a new object of the same name at once, so the gate goes by uid. */
-function goneGate(objects: KubeObject[]): Gate {
-  const uids = objects.map(({ metadata }) => metadata.uid ?? "");
-  return { absent: true, targets: targetsOf(objects).map((target) => ({ ...target, uids })) };
-}
 
 async function remove(step: Step, objects: KubeObject[], context: ApplyContext): Promise<Result> {
   const { wait, cascade, grace_seconds: gracePeriodSeconds } = step.delete;

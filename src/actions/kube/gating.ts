@@ -16,6 +16,12 @@ export function targetsOf(objects: KubeObject[]): Target[] {
   return [...targets.values()];
 }
 
+/** A controller may make a new object of the same name at once, so the gate goes by uid. */
+export function goneGate(objects: KubeObject[]): Gate {
+  const uids = objects.map(({ metadata }) => metadata.uid ?? "");
+  return { absent: true, targets: targetsOf(objects).map((target) => ({ ...target, uids })) };
+}
+
 export const gateOptions = (context: ReadContext): WaitOptions =>
   hostAccess(context.inventory, (host) => context.shellOn(host));
 

@@ -36,8 +36,9 @@ export function isApplied(wanted: KubeObject, live: KubeObject): boolean {
   const entry = (live.metadata.managedFields ?? [])
     .filter(isRecord)
     .find(({ manager, operation, subresource }) => manager === FIELD_MANAGER && operation === "Apply" && !subresource);
-  if (entry?.apiVersion !== wanted.apiVersion) return false;
   const { apiVersion: _, kind: __, metadata, ...content } = wanted;
   const { name: _name, namespace: _namespace, ...rest } = metadata;
-  return matches(Object.keys(rest).length > 0 ? { ...content, metadata: rest } : content, live, entry.fieldsV1);
+  const fields = Object.keys(rest).length > 0 ? { ...content, metadata: rest } : content;
+  if (!entry) return Object.keys(fields).length === 0;
+  return entry.apiVersion === wanted.apiVersion && matches(fields, live, entry.fieldsV1);
 }
