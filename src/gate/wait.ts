@@ -48,7 +48,7 @@ export function judgeOnce(gate: Gate, context: GateContext): Promise<Assessment 
 /** One gate's wait. */
 class Vigil {
   readonly observation: Observation;
-  reason = "the API server has not answered";
+  reason = "no list has come from the API server yet";
   readonly #gate: Gate;
   readonly #context: GateContext;
   #wake = () => {};
