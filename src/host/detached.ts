@@ -94,7 +94,7 @@ export class Detached {
         sent = true;
       }
     }
-    if (command.secret && report.state === "exit") await this.forget(forgetScript(name));
+    if (command.secret && report.state !== "reserved") await this.forget(forgetScript(name));
     return report;
   }
 

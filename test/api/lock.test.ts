@@ -28,7 +28,15 @@ function contender({ run = randomUUID(), hosts = 3, ports = [], kubeconfig = "",
   const pool = testPool({ runId: run });
   const controlPlanes = servers
     .slice(0, hosts)
-    .map((server, index) => pool.writer(hostOn(server, { ansible_port: ports[index] ?? server.port }, `cp-${index}`)));
+    .map((server, index) =>
+      pool.writer(
+        hostOn(
+          server,
+          { ansible_port: ports[index] ?? server.port, ansible_ssh_extra_args: "-o ConnectTimeout=60" },
+          `cp-${index}`,
+        ),
+      ),
+    );
   const cluster = kubeconfig ? createCluster({ controlPlanes: [], kubeconfig, secret() {} }) : undefined;
   const said = [];
   const holder = { run, workflow: "upgrade", user: "ops", machine: "desk" };
