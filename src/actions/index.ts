@@ -1,6 +1,7 @@
 import type { Action } from "../action.ts";
 import { controlPlaneActions } from "./control-plane/index.ts";
 import { flowActions } from "./flow/index.ts";
+import { helm } from "./helm/helm.ts";
 import { hostActions } from "./host/index.ts";
 import { kubeActions } from "./kube/index.ts";
 import { lifecycleActions } from "./lifecycle/index.ts";
@@ -9,6 +10,7 @@ export const builtInActions: Action[] = [
   ...flowActions,
   ...hostActions,
   ...kubeActions,
+  helm,
   ...controlPlaneActions,
   ...lifecycleActions,
 ];

@@ -91,14 +91,27 @@ export async function bootstrapDebian(dir, { suite, variant, packages }) {
   await run("unshare", ["--mount", "mmdebstrap", ...options, suite, dir, await debianMirror()]);
 }
 
-async function kubernetesFromConda(version, dir) {
-  const packages = ["server", "node", "client"].map((part) => `kubernetes-${part}=${version}`);
+async function fromConda(packages, programs, dir) {
   const scratch = join(dir, "conda");
   const place = ["--root-prefix", scratch, "--prefix", join(scratch, "env")];
   await run("micromamba", ["create", "-yq", ...place, "--override-channels", "-c", "conda-forge", ...packages]);
-  for (const program of KUBERNETES_PROGRAMS) await rename(join(scratch, "env/bin", program), join(dir, program));
+  for (const program of programs) await rename(join(scratch, "env/bin", program), join(dir, program));
   await rm(scratch, { recursive: true });
 }
+
+function kubernetesFromConda(version, dir) {
+  const packages = ["server", "node", "client"].map((part) => `kubernetes-${part}=${version}`);
+  return fromConda(packages, KUBERNETES_PROGRAMS, dir);
+}
+
+/** A PATH with helm on it: this major version from conda-forge, or without micromamba, the machine's own. */
+export async function pathWithHelm(major = 4) {
+  if (!onPath("micromamba")) return process.env.PATH;
+  const dir = await cached(`helm-${major}`, (into) => fromConda([`kubernetes-helm=${major}`], ["helm"], into));
+  return `${dir}:${process.env.PATH}`;
+}
+
+export const hasHelm = onPath("micromamba") || onPath("helm");
 
 async function kubernetesFromReleaseSite(version, dir) {
   const download = async (file) => {

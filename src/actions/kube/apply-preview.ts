@@ -58,7 +58,7 @@ export async function placed(objects: KubeObject[], fallback: string | undefined
   });
 }
 
-async function readLive(objects: KubeObject[], api: Api): Promise<Map<string, KubeObject>> {
+export async function readLive(objects: KubeObject[], api: Api): Promise<Map<string, KubeObject>> {
   const read = (selection: Parameters<Api["list"]>[0]) =>
     api.list(selection, { managedFields: true }).catch((error: unknown) => {
       if (error instanceof NotServed) return [];
