@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../support/tools.ts";
-import { addressOf, keyFile, keysDir, USER } from "./layout.ts";
+import { AUDIT_POLICY, addressOf, keyFile, keysDir, USER } from "./layout.ts";
 
 // The machine's own settings are read-only in a host. A kubelet insists on these six, so it gets private copies.
 const INIT = `#!/bin/sh -e
@@ -33,11 +33,25 @@ const MASKED = [
   "e2scrub_reap.service",
 ];
 
+const ADMINISTRATORS_WRITES = {
+  apiVersion: "audit.k8s.io/v1",
+  kind: "Policy",
+  omitStages: ["RequestReceived"],
+  rules: [
+    {
+      level: "Metadata",
+      users: ["kubernetes-admin", "kubernetes-super-admin"],
+      verbs: ["create", "update", "patch", "delete", "deletecollection"],
+    },
+  ],
+};
+
 /** What makes the shared Debian root into this host. */
 export function hostFiles(host) {
   const units = "etc/systemd/system";
   return {
     "usr/sbin/lab-init": { text: INIT, mode: 0o755 },
+    [AUDIT_POLICY.slice(1)]: JSON.stringify(ADMINISTRATORS_WRITES),
     "etc/hostname": `${host}\n`,
     "etc/hosts": `127.0.0.1 localhost\n${addressOf(host)} ${host}\n`,
     "etc/resolv.conf": "nameserver 127.0.0.1\n",

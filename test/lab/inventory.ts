@@ -3,6 +3,9 @@ import { parse, stringify } from "yaml";
 import { ETCD_VERSION } from "../support/tools.ts";
 import {
   ADDRESSES,
+  AUDIT_DIR,
+  AUDIT_LOG,
+  AUDIT_POLICY,
   BUSYBOX,
   CONTROL_PLANES,
   ENDPOINT,
@@ -17,9 +20,18 @@ import {
 } from "./layout.ts";
 import { CNI_PLUGINS_VERSION, CONTAINERD_VERSION, RUNC_VERSION } from "./parts.ts";
 
+/** Every cluster of the lab logs its administrators' writes, for test/support/plan-check.ts. */
+const AUDITED = {
+  extraArgs: [
+    { name: "audit-policy-file", value: AUDIT_POLICY },
+    { name: "audit-log-path", value: AUDIT_LOG },
+  ],
+  extraVolumes: [{ name: "audit", hostPath: AUDIT_DIR, mountPath: AUDIT_DIR }],
+};
+
 /** What Kubernetes needs to run in a container, with no CoreDNS image and one etcd version. docs/lab.md says why. */
 export const QUIRKS = {
-  kubeadm: { dns: { disabled: true }, etcd: { local: { imageTag: `${ETCD_VERSION}-0` } } },
+  kubeadm: { dns: { disabled: true }, etcd: { local: { imageTag: `${ETCD_VERSION}-0` } }, apiServer: AUDITED },
   kubelet: {
     oomScoreAdj: 0,
     imageGCHighThresholdPercent: 100,
@@ -57,10 +69,13 @@ export const installVars = (version) => ({
   cni_plugins_mirror: `${MIRROR}/cni`,
   cni_plugins_version: CNI_PLUGINS_VERSION,
   registries: { [REGISTRY]: { endpoint: `http://${REGISTRY}` } },
-  containerd_config: '[plugins."io.containerd.grpc.v1.cri"]\n  restrict_oom_score_adj = true\n',
+  containerd_config: { plugins: { "io.containerd.grpc.v1.cri": { restrict_oom_score_adj: true } } },
   kubeadm_config: {
     ...QUIRKS.kubeadm,
-    apiServer: { extraArgs: [{ name: "enable-admission-plugins", value: "NodeRestriction,PodNodeSelector" }] },
+    apiServer: {
+      ...AUDITED,
+      extraArgs: [...AUDITED.extraArgs, { name: "enable-admission-plugins", value: "NodeRestriction,PodNodeSelector" }],
+    },
   },
   kubelet_config: QUIRKS.kubelet,
   kube_proxy_config: QUIRKS.kubeProxy,

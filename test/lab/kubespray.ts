@@ -3,6 +3,7 @@ import { kubectl } from "./clients.ts";
 import { waitForCluster } from "./health.ts";
 import { haproxyConfig } from "./hub.ts";
 import { ETCD_SSL, installEtcdUnits } from "./kubespray-etcd.ts";
+import { QUIRKS } from "./inventory.ts";
 import { ADDRESSES, CONTROL_PLANES, HOSTS, HUB, REGISTRY, WORKERS } from "./layout.ts";
 import {
   IGNORE_PREFLIGHT,
@@ -55,6 +56,7 @@ const clusterSettings = {
   certificatesDir: "/etc/kubernetes/ssl",
   controlPlaneEndpoint: `${ADDRESSES[FIRST]}:6443`,
   apiServer: {
+    ...QUIRKS.kubeadm.apiServer,
     certSANs: ["localhost", "127.0.0.1", HUB, ...CONTROL_PLANES.flatMap((host) => [host, ADDRESSES[host]])],
   },
   etcd: {

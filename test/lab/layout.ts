@@ -24,6 +24,11 @@ export const BUSYBOX = `${REGISTRY}/busybox:1.37`;
 export const POD_SUBNET = "10.244.0.0/16";
 export const DEFAULT_VERSION = "1.33.4";
 
+/** On the control-plane hosts. */
+export const AUDIT_DIR = "/var/log/audit-of-api";
+export const AUDIT_POLICY = `${AUDIT_DIR}/policy.json`;
+export const AUDIT_LOG = `${AUDIT_DIR}/writes.log`;
+
 /** All that `down` removes. */
 export const liveDir = join(cacheDir, "lab");
 export const hubDir = join(liveDir, "hub");

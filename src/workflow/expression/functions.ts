@@ -4,6 +4,7 @@ import { Environment } from "@marcbachmann/cel-js";
 import compare from "semver/functions/compare.js";
 import parseVersion from "semver/functions/parse.js";
 import coerce from "semver/functions/coerce.js";
+import { stringify as toToml } from "smol-toml";
 import { stringify } from "yaml";
 import { isRecord } from "../../source/values.ts";
 import { parseYaml } from "../../source/yaml.ts";
@@ -47,6 +48,7 @@ const FUNCTIONS = {
   "toYaml(dyn): string": (value: unknown) =>
     stringify(plain(value), { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false }),
   "toJson(dyn): string": (value: unknown) => JSON.stringify(plain(value)),
+  "toToml(dyn): string": (value: unknown) => toToml(plain(value)),
   "fromJson(string): dyn": (text: string) => fresh(JSON.parse(text)),
   "fromYaml(string): dyn": (text: string) => fresh(parseYaml(text, "fromYaml", { version: "1.1" })[0]?.value ?? null),
   "merge(dyn, dyn): dyn": (base: unknown, over: unknown) => toCel(merge(fromCel(base), fromCel(over))),
