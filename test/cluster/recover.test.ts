@@ -1,0 +1,98 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { apiServiceName, apiserviceDeadlock, etcdNospace, expiredCerts, WEBHOOK, webhookDeadlock } from "../lab/faults/index.ts";
+import { keelhaul, kubectl, kubectlJson, powerCycle, powerOff, putFiles, ssh, useLab } from "../support/lab.ts";
+import { apiService, causes, recover } from "../support/recover.ts";
+import { workspace } from "../support/workspace.ts";
+
+const GROUPS = ["metrics.k8s.io", "servicecatalog.k8s.io"];
+const discovery = (group) => kubectl("get", "--raw", `/apis/${group}/v1beta1`);
+const runSteps = (steps) => keelhaul(["run", workspace({ "steps.yaml": JSON.stringify({ steps }) }).path("steps.yaml"), "--yes"]);
+
+// Each case leaves the cluster as the next one needs it.
+describe("kubeadm's layout", () => {
+  beforeAll(() => useLab("by-the-book"));
+
+  test("a healthy cluster has no finding, and is left as it is", async () => {
+    expect(await causes()).toEqual([]);
+    expect((await recover(0)).changes).toEqual([]);
+  });
+
+  test("E4: a full etcd fails the gate, and takes writes again afterwards", async () => {
+    await etcdNospace();
+    const gate = await runSteps([{ etcd_ready: "quorum", timeout: "1500ms" }]);
+    expect(gate.output).toContain("NOSPACE on cp-1");
+    expect((await recover(0)).notes("fixed")).toContain("takes writes again");
+    await kubectl("create", "configmap", "written");
+  });
+
+  test("A5: a webhook that refuses its own backend is named, and relaxed only on request", async () => {
+    await webhookDeadlock();
+    const named = await recover(1);
+    expect(named.changes).toEqual([]);
+    expect(named.failures[0].message).toContain(WEBHOOK.hook);
+
+    await recover(0, ["--set", "relax_webhooks=true"]);
+    const { webhooks } = await kubectlJson("get", "validatingwebhookconfiguration", WEBHOOK.name);
+    expect(webhooks[0].failurePolicy).toBe("Fail");
+    await kubectl("run", "allowed", "--image=none", "--dry-run=server");
+    await kubectl("delete", "validatingwebhookconfiguration", WEBHOOK.name);
+  });
+
+  test("A2: Deadlock, with two dead APIServices after a power cut", async () => {
+    await apiserviceDeadlock({ groups: GROUPS });
+    const before = await Promise.all(GROUPS.map(apiServiceName).map(apiService));
+    expect((await causes())[0]).toBe("discovery-deadlock");
+    await recover(0);
+    expect(await Promise.all(GROUPS.map(apiServiceName).map(apiService))).toEqual(before);
+    await Promise.all(GROUPS.map(discovery));
+    expect(await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).not.toMatch(/keelhaul-(suspended|canary)/);
+  });
+
+  test("Reboot: the backend is Running, and only its discovery fails", async () => {
+    await apiserviceDeadlock({ groups: [GROUPS[1]], running: true, powerCut: false });
+    expect((await causes())[0]).toBe("discovery-deadlock");
+    const { changes } = await recover(0);
+    expect(changes.filter((change) => change.startsWith("remove "))).toEqual([expect.stringMatching(/^remove APIService v1beta1.servicecatalog.k8s.io, and/)]);
+    await discovery(GROUPS[1]);
+  });
+
+  test("C2, C3: expired certificates, swap, lost forwarding and a disabled kubelet, with the API down", async () => {
+    await ssh("w-1", "systemctl disable -q kubelet; rm /etc/sysctl.d/k8s.conf");
+    await expiredCerts();
+    // A host's /proc/swaps is a file of its own, so this swap is too.
+    await putFiles("w-2", {
+      "/etc/fstab": "/swap.img none swap sw,noauto 0 0\n",
+      "/usr/local/sbin/swapoff": "#!/bin/sh\nhead -n 1 /proc/swaps >/tmp/swaps; cat /tmp/swaps >/proc/swaps\n",
+    });
+    await ssh("w-2", "chmod +x /usr/local/sbin/swapoff; echo '/swap.img file 1024 0 -2' >>/proc/swaps");
+
+    const fixed = (await recover(0)).notes("fixed");
+    expect(fixed.match(/kubelet's certificate/g)).toHaveLength(5);
+    expect(fixed.match(/control plane's certificates/g)).toHaveLength(3);
+    expect(await ssh("w-2", "cat /etc/fstab; wc -l </proc/swaps")).toBe("# /swap.img none swap sw,noauto 0 0\n1\n");
+    expect(await ssh("w-1", "systemctl is-enabled kubelet; cat /proc/sys/net/ipv4/ip_forward /etc/sysctl.d/*keelhaul*")).toBe("enabled\n1\nnet.ipv4.ip_forward = 1\n");
+    expect((await recover(0)).changes).toEqual([]);
+  });
+});
+
+describe("kubespray's layout", () => {
+  beforeAll(() => useLab("kubespray"));
+
+  test("a host that stays down is named, and the rest is still put right", async () => {
+    await ssh("cp-2", "systemctl disable -q etcd kubelet");
+    await Promise.all([powerOff("cp-3"), powerCycle("cp-2")]);
+    const { notes, failures } = await recover(1, ["--set", "host_timeout=3s"]);
+    expect(failures.map(({ host }) => host)).toEqual(["cp-3"]);
+    expect(notes("fixed")).toContain("etcd, kubelet on cp-2");
+    await kubectl("create", "configmap", "written");
+  });
+
+  test("E3: with one member down, another is not restarted", async () => {
+    const started = () => ssh("cp-1", "systemctl show -p MainPID etcd");
+    const before = await started();
+    const { code, output } = await runSteps([{ hosts: "cp-1", restart: "etcd" }]);
+    expect(output).toContain("etcd3 is down");
+    expect(code).toBe(4);
+    expect(await started()).toBe(before);
+  });
+});
