@@ -1,4 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { Duplex } from "node:stream";
 import { quote } from "./shell.ts";
 
 export type Child = ChildProcessWithoutNullStreams;
@@ -23,4 +24,25 @@ export function endProcess(child: Child): void {
   } catch {
     // It has just gone by itself.
   }
+}
+
+/** A process as a socket. `Duplex.from` would drop what is still unread when the process exits and its input closes. */
+export function socketOf(child: Child): Duplex {
+  const socket = new Duplex({
+    read: () => void child.stdout.resume(),
+    write: (chunk: Buffer, _encoding, done) => void child.stdin.write(chunk, () => done()),
+    final(done) {
+      child.stdin.end();
+      done();
+    },
+    destroy(error, done) {
+      endProcess(child);
+      child.stdout.destroy();
+      done(error);
+    },
+    allowHalfOpen: false,
+  });
+  child.stdout.on("data", (chunk: Buffer) => socket.push(chunk) || child.stdout.pause());
+  child.stdout.once("close", () => socket.push(null));
+  return socket.on("error", () => {});
 }

@@ -1,9 +1,9 @@
 import { readFileSync, rmSync } from "node:fs";
-import { Duplex } from "node:stream";
+import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, StepFailed } from "../errors.ts";
 import { abortable, within } from "../poll.ts";
-import { endProcess, startProcess } from "./process.ts";
+import { endProcess, socketOf, startProcess } from "./process.ts";
 import { Dropped, Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
@@ -88,9 +88,7 @@ export class Ssh {
         : messageOf(error);
       throw new StepFailed(`no connection to ${target}: ${cause}`, { reason: "unreachable" });
     }
-    const socket = Duplex.from({ readable: child.stdout, writable: child.stdin });
-    // Unlike a real socket, it emits an error when it is destroyed.
-    return socket.on("error", () => {}).once("close", () => endProcess(child));
+    return socketOf(child);
   }
 
   private start(first: string[], ...command: string[]) {

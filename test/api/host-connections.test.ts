@@ -186,3 +186,11 @@ test("S5: a TCP connection is opened from the host, also after a drop, and a ref
   socket.destroy();
   expect(await ask(shell, "echo clean")).toEqual({ exit: 0, stdout: "clean\n", stderr: "" });
 });
+
+test("what a peer sends just before it closes is all delivered, however late it is read", async () => {
+  const port = await listening(createServer((socket) => socket.end("x".repeat(10_000))));
+  const shell = remote();
+  const socket = await shell.connect("127.0.0.1", port, never);
+  await ask(shell, "sleep 0.3");
+  expect(await text(socket)).toHaveLength(10_000);
+});
