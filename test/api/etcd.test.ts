@@ -34,7 +34,12 @@ async function startMember(member) {
     "quota-backend-bytes": 2_000_000,
     "unsafe-no-fsync": true,
   }).map(([name, value]) => `--${name}=${value}`);
-  const manifest = { apiVersion: "v1", kind: "Pod", metadata: { name: "etcd" }, spec: { containers: [{ name: "etcd", command: ["etcd", ...flags] }] } };
+  const manifest = {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "etcd" },
+    spec: { containers: [{ name: "etcd", command: ["etcd", ...flags] }] },
+  };
   mkdirSync(member.sshd.path("/etc/kubernetes/manifests"), { recursive: true });
   writeFileSync(member.sshd.path("/etc/kubernetes/manifests/etcd.yaml"), JSON.stringify(manifest));
   member.server = startServer(join(bin, "etcd"), flags);
@@ -58,7 +63,21 @@ afterAll(async () => {
 });
 
 const etcdctl = (args, input = "") =>
-  attempt(join(bin, "etcdctl"), ["--endpoints", members[0].url, "--cacert", file("ca.crt"), "--cert", file("member.crt"), "--key", file("member.key"), ...args], { input });
+  attempt(
+    join(bin, "etcdctl"),
+    [
+      "--endpoints",
+      members[0].url,
+      "--cacert",
+      file("ca.crt"),
+      "--cert",
+      file("member.crt"),
+      "--key",
+      file("member.key"),
+      ...args,
+    ],
+    { input },
+  );
 
 async function step(action, command = ["run", "--yes"]) {
   const hosts = Object.fromEntries(members.map(({ name, sshd }) => [name, sshd.hostVars]));
@@ -72,7 +91,13 @@ async function step(action, command = ["run", "--yes"]) {
 test("the status names the members, the leader and the revision", async () => {
   await etcdctl(["put", "key", "value"]);
   const { outputs, output } = await step({ etcd_ready: "all", voters: 3 });
-  expect(outputs, output).toMatchObject({ voters: 3, healthy_voters: 3, revision: 2, alarms: [], leader: expect.stringMatching(/^[abc]$/) });
+  expect(outputs, output).toMatchObject({
+    voters: 3,
+    healthy_voters: 3,
+    revision: 2,
+    alarms: [],
+    leader: expect.stringMatching(/^[abc]$/),
+  });
   expect(output).not.toContain("PRIVATE KEY");
 });
 
@@ -100,7 +125,12 @@ test("E4: a really full etcd fails the gate, and is repaired", async () => {
 
 test("E2: a learner that never started does not count, and is removed by its peer URL", async () => {
   const peer_url = `http://127.0.0.1:${await freePort()}`;
-  await until("a learner to be added", async () => (await etcdctl(["member", "add", "d", "--learner", "--peer-urls", peer_url])).code === 0, 30_000, 300);
+  await until(
+    "a learner to be added",
+    async () => (await etcdctl(["member", "add", "d", "--learner", "--peer-urls", peer_url])).code === 0,
+    30_000,
+    300,
+  );
   const { outputs } = await step({ etcd_ready: "all" });
   expect(outputs.voters).toBe(3);
   expect(outputs.members.find(({ learner }) => learner).error).toContain("never started");
@@ -113,9 +143,14 @@ test("E3: with c down, a may not stop, reboot or be removed", async () => {
   await Promise.all([members[2].server.stop("SIGTERM"), members[2].sshd.kill()]);
   const marker = file(randomUUID());
   const refusals = await Promise.all(
-    [{ etcd_can_stop: "a" }, { hosts: "a", reboot: {}, command: `touch ${marker}` }, { etcd_remove: { host: "a" } }].map((action) => step(action)),
+    [
+      { etcd_can_stop: "a" },
+      { hosts: "a", reboot: {}, command: `touch ${marker}` },
+      { etcd_remove: { host: "a" } },
+    ].map((action) => step(action)),
   );
-  for (const refusal of refusals) expect(refusal).toMatchObject({ code: 4, message: expect.stringContaining("c is down") });
+  for (const refusal of refusals)
+    expect(refusal).toMatchObject({ code: 4, message: expect.stringContaining("c is down") });
   expect(() => statSync(marker)).toThrow("ENOENT");
 });
 

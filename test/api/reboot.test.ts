@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { makeCertificate } from "../support/certificates.ts";
-import { run, until } from "../support/processes.ts";
+import { expiredCopy, makeCertificate } from "../support/certificates.ts";
+import { until } from "../support/processes.ts";
 import { startSshd } from "../support/sshd.ts";
 import { workspace } from "../support/workspace.ts";
 
@@ -25,7 +25,10 @@ beforeEach(() => {
 function flow(step = { reboot: {}, command: "echo asked >>/run/asked" }) {
   const space = workspace({
     "inventory.yaml": JSON.stringify({ workers: { hosts: { w: sshd.hostVars } } }),
-    "flow.yaml": JSON.stringify({ steps: [{ id: "it", hosts: "w", ...step }], outputs: { it: "${{ steps.it.outputs }}" } }),
+    "flow.yaml": JSON.stringify({
+      steps: [{ id: "it", hosts: "w", ...step }],
+      outputs: { it: "${{ steps.it.outputs }}" },
+    }),
   });
   const start = (...words) => space.start([...words, "-i", "inventory.yaml", "-o", "json", "--yes"]);
   return { run: () => start("run", "flow.yaml"), resume: () => start("resume") };
@@ -67,12 +70,23 @@ test("C2: the kubelet's certificate is read apart from kubeadm's, and no key lea
   mkdirSync(pki, { recursive: true });
   const ca = await makeCertificate(pki, "ca");
   const leaf = await makeCertificate(pki, "apiserver", { signer: "ca" });
-  const expired = await run("openssl", ["x509", "-in", leaf.cert, "-CA", ca.cert, "-CAkey", ca.key, "-set_serial", "2", "-days", "-1"]);
+  const expired = expiredCopy(readFileSync(leaf.cert), readFileSync(ca.key));
   writeFileSync(sshd.path("/var/kubelet.pem"), expired + readFileSync(leaf.key, "utf8"));
-  writeFileSync(sshd.path("/etc/kubernetes/kubelet.conf"), "users:\n- user:\n    client-certificate: /var/kubelet.pem\n");
-  writeFileSync(sshd.path("/etc/kubernetes/admin.conf"), `users:\n- user:\n    client-certificate-data: ${readFileSync(leaf.cert, "base64")}\n`);
+  writeFileSync(
+    sshd.path("/etc/kubernetes/kubelet.conf"),
+    "users:\n- user:\n    client-certificate: /var/kubelet.pem\n",
+  );
+  writeFileSync(
+    sshd.path("/etc/kubernetes/admin.conf"),
+    `users:\n- user:\n    client-certificate-data: ${readFileSync(leaf.cert, "base64")}\n`,
+  );
   const result = await flow({ certificates: {} }).run().ended;
   const { certificates } = lastEvent(result).outputs.it;
-  expect(certificates.map(({ role, expired: is }) => `${role} ${is}`).sort()).toEqual(["ca false", "kubeadm false", "kubeadm false", "kubelet true"]);
+  expect(certificates.map(({ role, expired: is }) => `${role} ${is}`).sort()).toEqual([
+    "ca false",
+    "kubeadm false",
+    "kubeadm false",
+    "kubelet true",
+  ]);
   expect(result.output).not.toContain("PRIVATE KEY");
 });

@@ -24,13 +24,17 @@ async function send(method, path, body?) {
 }
 
 beforeAll(async () => {
-  api = await startApiServer({ controllers: ["replicaset"] });
+  // An endpoint cannot be on loopback, so the backend is an ExternalName, which only the other routing follows.
+  api = await startApiServer({ controllers: ["replicaset"], extraArgs: ["--enable-aggregator-routing=false"] });
   backend = createServer({ cert: readFileSync(api.certFile), key: readFileSync(api.keyFile) }, (request, response) => {
     const [status, body] = answers[request.url.split("/")[2]] ?? [404, ""];
     response.writeHead(status, { "content-type": "application/json" }).end(body);
   });
   await once(backend.listen(0, "127.0.0.1"), "listening");
-  await send("POST", "/api/v1/namespaces/default/services", { metadata: { name: "here" }, spec: { type: "ExternalName", externalName: "localhost" } });
+  await send("POST", "/api/v1/namespaces/default/services", {
+    metadata: { name: "here" },
+    spec: { type: "ExternalName", externalName: "localhost" },
+  });
   await addNode("n-1", true);
 });
 
@@ -50,15 +54,31 @@ async function addNode(name, alive, address = "192.0.2.1") {
 
 /** An aggregated API whose backend is this process, or a Service that does not exist. */
 async function addApi(group, service = "here") {
-  answers[group] = [200, JSON.stringify({ kind: "APIResourceList", apiVersion: "v1", groupVersion: `${group}/v1`, resources: [] })];
+  answers[group] = [
+    200,
+    JSON.stringify({ kind: "APIResourceList", apiVersion: "v1", groupVersion: `${group}/v1`, resources: [] }),
+  ];
   const name = `v1.${group}`;
-  await api.request("PATCH", `${API_SERVICES}/${name}?fieldManager=owner`, {
-    apiVersion: "apiregistration.k8s.io/v1",
-    kind: "APIService",
-    metadata: { name, labels: { test: "yes" }, annotations: { note: "${{ kept }}" } },
-    spec: { group, version: "v1", insecureSkipTLSVerify: true, groupPriorityMinimum: 9, versionPriority: 9, service: { namespace: "default", name: service, port: backend.address().port } },
-  }, "application/apply-patch+yaml");
-  if (service === "here") await until(name, async () => (await api.request("GET", `/apis/${group}/v1`)).body.resources);
+  await api.request(
+    "PATCH",
+    `${API_SERVICES}/${name}?fieldManager=owner`,
+    {
+      apiVersion: "apiregistration.k8s.io/v1",
+      kind: "APIService",
+      metadata: { name, labels: { test: "yes" }, annotations: { note: "${{ kept }}" } },
+      spec: {
+        group,
+        version: "v1",
+        insecureSkipTLSVerify: true,
+        groupPriorityMinimum: 9,
+        versionPriority: 9,
+        service: { namespace: "default", name: service, port: backend.address().port },
+      },
+    },
+    "application/apply-patch+yaml",
+  );
+  if (service === "here")
+    await until(name, async () => (await api.request("GET", `/apis/${group}/v1`)).body.resources, 10_000);
   return name;
 }
 
@@ -71,11 +91,16 @@ const exists = async (name) => (await api.request("GET", `${API_SERVICES}/${name
 
 /** A machine of its own: a new state folder. */
 function machine(steps = [{ note: "none" }]) {
-  const space = workspace({ "flow.yaml": JSON.stringify({ steps, outputs: steps[0].id ? { it: "${{ steps.it.outputs }}" } : {} }) });
+  const space = workspace({
+    "flow.yaml": JSON.stringify({ steps, outputs: steps[0].id ? { it: "${{ steps.it.outputs }}" } : {} }),
+  });
   const start = (...words) => space.start([...words, "--kubeconfig", api.kubeconfig, "-o", "json"]);
   async function finish(...words) {
     const result = await start(...words).ended;
-    const events = result.stdout.split("\n").filter((line) => line.startsWith('{"')).map((line) => JSON.parse(line));
+    const events = result.stdout
+      .split("\n")
+      .filter((line) => line.startsWith('{"'))
+      .map((line) => JSON.parse(line));
     return { ...result, events, end: events.at(-1), changes: events.filter(({ type }) => type === "intent") };
   }
   return { start, finish, run: (workflow = "flow.yaml", ...more) => finish("run", workflow, "--yes", ...more) };
@@ -89,7 +114,11 @@ describe("suspend", () => {
   test("A2: the object comes back as it was, after a failure too, and no copy stays", async () => {
     const name = await addApi("a.test");
     const before = await essenceOf(name);
-    const { code, changes } = await machine([suspend({ name }), { wait: { kind: "APIService", name, absent: true } }, { assert: "false" }]).run();
+    const { code, changes } = await machine([
+      suspend({ name }),
+      { wait: { kind: "APIService", name, absent: true } },
+      { assert: "false" },
+    ]).run();
     expect([code, changes.length]).toEqual([1, 2]);
     expect(await essenceOf(name)).toEqual(before);
     expect((await send("GET", COPIES)).items).toEqual([]);
@@ -98,7 +127,10 @@ describe("suspend", () => {
   test("A1: `unavailable` asks discovery, whatever the status says", async () => {
     await Promise.all(["well.test", "sick.test", "empty.test"].map((group) => addApi(group)));
     Object.assign(answers, { "sick.test": [503, ""], "empty.test": [200, ""] });
-    expect((await machine([suspend({ unavailable: true })]).run()).end.outputs.it.names).toEqual(["v1.empty.test", "v1.sick.test"]);
+    expect((await machine([suspend({ unavailable: true })]).run()).end.outputs.it.names).toEqual([
+      "v1.empty.test",
+      "v1.sick.test",
+    ]);
   });
 
   test.each([
@@ -153,9 +185,16 @@ describe("recover with only a kubeconfig", () => {
     // No kubelet runs here, so the crash loop is written as a kubelet would report it.
     const pods = "/api/v1/namespaces/kube-system/pods";
     const container = { name: "kube-controller-manager", image: "none" };
-    const crash = { ...container, restartCount: 9, state: { waiting: { reason: "CrashLoopBackOff" } }, lastState: { terminated: { exitCode: 255 } } };
+    const crash = {
+      ...container,
+      restartCount: 9,
+      state: { waiting: { reason: "CrashLoopBackOff" } },
+      lastState: { terminated: { exitCode: 255 } },
+    };
     await send("POST", pods, { metadata: { name: "kube-controller-manager-n-1" }, spec: { containers: [container] } });
-    await send("PATCH", `${pods}/kube-controller-manager-n-1/status`, { status: { phase: "Running", containerStatuses: [crash] } });
+    await send("PATCH", `${pods}/kube-controller-manager-n-1/status`, {
+      status: { phase: "Running", containerStatuses: [crash] },
+    });
     const name = await addApi("never.test", "missing");
     const before = await essenceOf(name);
 
@@ -173,17 +212,55 @@ describe("approve_csrs", () => {
   const OPENSHIFT = ["system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"];
   const self = (node) => [`system:node:${node}`, "system:nodes"];
 
-  async function ask(name, node, [user, group = "testers"], names = "", signer = names ? "kubelet-serving" : "kube-apiserver-client-kubelet") {
-    const options = "req -new -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null".split(" ");
-    const pem = await run("openssl", [...options, "-subj", `/O=system:nodes/CN=system:node:${node}`, ...(names ? ["-addext", `subjectAltName=${names}`] : [])]);
-    const spec = { request: btoa(pem), signerName: `kubernetes.io/${signer}`, usages: ["digital signature", names ? "server auth" : "client auth"] };
-    const input = JSON.stringify({ apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest", metadata: { name }, spec });
-    await api.kubectl("create", "-f", "-", "--validate=false", "--as", user, "--as-group", group, "--as-group", "system:masters", { input });
+  async function ask(
+    name,
+    node,
+    [user, group = "testers"],
+    names = "",
+    signer = names ? "kubelet-serving" : "kube-apiserver-client-kubelet",
+  ) {
+    const options =
+      "req -new -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null".split(" ");
+    const pem = await run("openssl", [
+      ...options,
+      "-subj",
+      `/O=system:nodes/CN=system:node:${node}`,
+      ...(names ? ["-addext", `subjectAltName=${names}`] : []),
+    ]);
+    const spec = {
+      request: btoa(pem),
+      signerName: `kubernetes.io/${signer}`,
+      usages: ["digital signature", names ? "server auth" : "client auth"],
+    };
+    const input = JSON.stringify({
+      apiVersion: "certificates.k8s.io/v1",
+      kind: "CertificateSigningRequest",
+      metadata: { name },
+      spec,
+    });
+    await api.kubectl(
+      "create",
+      "-f",
+      "-",
+      "--validate=false",
+      "--as",
+      user,
+      "--as-group",
+      group,
+      "--as-group",
+      "system:masters",
+      { input },
+    );
   }
-  const approved = async () => (await send("GET", CSRS)).items.filter(({ status }) => status.conditions).map(({ metadata }) => metadata.name);
+  const approved = async () =>
+    (await send("GET", CSRS)).items.filter(({ status }) => status.conditions).map(({ metadata }) => metadata.name);
 
   test("C1: only known nodes' own requests are approved, in rounds until the nodes are signed in", async () => {
-    await Promise.all([addNode("n-2", false, "2001:db8:0::2"), addNode("n-3", false, "192.0.2.3"), addNode("other", false, "192.0.2.9")]);
+    await Promise.all([
+      addNode("n-2", false, "2001:db8:0::2"),
+      addNode("n-3", false, "192.0.2.3"),
+      addNode("other", false, "192.0.2.9"),
+    ]);
     await Promise.all([
       ask("client-bootstrap", "n-2", BOOTSTRAP),
       ask("client-openshift", "n-3", OPENSHIFT),
@@ -195,10 +272,13 @@ describe("approve_csrs", () => {
       ask("foreign-address", "n-3", self("n-3"), "DNS:n-3,IP:192.0.2.1"),
       ask("another-signer", "n-2", self("n-2"), "", "kube-apiserver-client"),
     ]);
-    const running = machine([{ id: "it", approve_csrs: { nodes: ["n-1", "n-2", "n-3"], patience: "1m", quiet: "1s" } }]).run();
+    const running = machine([
+      { id: "it", approve_csrs: { nodes: ["n-1", "n-2", "n-3"], patience: "1m", quiet: "1s" } },
+    ]).run();
     await until("the first round", async () => (await approved()).length >= 2);
     await ask("serving-later", "n-2", self("n-2"), "DNS:n-2,IP:2001:db8::2");
-    for (const node of ["n-2", "n-3"]) await send("PATCH", `${leases("kube-node-lease")}/${node}`, { spec: { renewTime: microTime() } });
+    for (const node of ["n-2", "n-3"])
+      await send("PATCH", `${leases("kube-node-lease")}/${node}`, { spec: { renewTime: microTime() } });
 
     const { end } = await running;
     expect(await approved()).toEqual(["client-bootstrap", "client-openshift", "serving-later"]);

@@ -1,12 +1,20 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { apiServiceName, apiserviceDeadlock, etcdNospace, expiredCerts, WEBHOOK, webhookDeadlock } from "../lab/faults/index.ts";
+import {
+  apiServiceName,
+  apiserviceDeadlock,
+  etcdNospace,
+  expiredCerts,
+  WEBHOOK,
+  webhookDeadlock,
+} from "../lab/faults/index.ts";
 import { keelhaul, kubectl, kubectlJson, powerCycle, powerOff, putFiles, ssh, useLab } from "../support/lab.ts";
 import { apiService, causes, recover } from "../support/recover.ts";
 import { workspace } from "../support/workspace.ts";
 
 const GROUPS = ["metrics.k8s.io", "servicecatalog.k8s.io"];
 const discovery = (group) => kubectl("get", "--raw", `/apis/${group}/v1beta1`);
-const runSteps = (steps) => keelhaul(["run", workspace({ "steps.yaml": JSON.stringify({ steps }) }).path("steps.yaml"), "--yes"]);
+const runSteps = (steps) =>
+  keelhaul(["run", workspace({ "steps.yaml": JSON.stringify({ steps }) }).path("steps.yaml"), "--yes"]);
 
 // Each case leaves the cluster as the next one needs it.
 describe("kubeadm's layout", () => {
@@ -45,14 +53,18 @@ describe("kubeadm's layout", () => {
     await recover(0);
     expect(await Promise.all(GROUPS.map(apiServiceName).map(apiService))).toEqual(before);
     await Promise.all(GROUPS.map(discovery));
-    expect(await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).not.toMatch(/keelhaul-(suspended|canary)/);
+    expect(await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).not.toMatch(
+      /keelhaul-(suspended|canary)/,
+    );
   });
 
   test("Reboot: the backend is Running, and only its discovery fails", async () => {
     await apiserviceDeadlock({ groups: [GROUPS[1]], running: true, powerCut: false });
     expect((await causes())[0]).toBe("discovery-deadlock");
     const { changes } = await recover(0);
-    expect(changes.filter((change) => change.startsWith("remove "))).toEqual([expect.stringMatching(/^remove APIService v1beta1.servicecatalog.k8s.io, and/)]);
+    expect(changes.filter((change) => change.startsWith("remove "))).toEqual([
+      expect.stringMatching(/^remove APIService v1beta1.servicecatalog.k8s.io, and/),
+    ]);
     await discovery(GROUPS[1]);
   });
 
@@ -70,7 +82,9 @@ describe("kubeadm's layout", () => {
     expect(fixed.match(/kubelet's certificate/g)).toHaveLength(5);
     expect(fixed.match(/control plane's certificates/g)).toHaveLength(3);
     expect(await ssh("w-2", "cat /etc/fstab; wc -l </proc/swaps")).toBe("# /swap.img none swap sw,noauto 0 0\n1\n");
-    expect(await ssh("w-1", "systemctl is-enabled kubelet; cat /proc/sys/net/ipv4/ip_forward /etc/sysctl.d/*keelhaul*")).toBe("enabled\n1\nnet.ipv4.ip_forward = 1\n");
+    expect(
+      await ssh("w-1", "systemctl is-enabled kubelet; cat /proc/sys/net/ipv4/ip_forward /etc/sysctl.d/*keelhaul*"),
+    ).toBe("enabled\n1\nnet.ipv4.ip_forward = 1\n");
     expect((await recover(0)).changes).toEqual([]);
   });
 });

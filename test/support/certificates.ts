@@ -1,4 +1,7 @@
+import { sign, X509Certificate } from "node:crypto";
 import { join } from "node:path";
+import { AsnConvert } from "@peculiar/asn1-schema";
+import { Certificate, Validity } from "@peculiar/asn1-x509";
 import { run } from "./processes.ts";
 
 /** Writes NAME.crt and NAME.key in `dir`: a CA, or a certificate signed by the CA named `signer`. */
@@ -20,4 +23,14 @@ export async function makeCertificate(dir, name, { subject = `/CN=${name}`, sign
     key,
   ]);
   return { cert, key };
+}
+
+/** The same certificate, signed again with its CA's key, but ended yesterday. */
+export function expiredCopy(pem, caKey) {
+  const certificate = AsnConvert.parse(new X509Certificate(pem).raw, Certificate);
+  const daysAgo = (days) => new Date(Date.now() - days * 86_400_000);
+  certificate.tbsCertificate.validity = new Validity({ notBefore: daysAgo(366), notAfter: daysAgo(1) });
+  const signature = sign("sha256", Buffer.from(AsnConvert.serialize(certificate.tbsCertificate)), caKey);
+  certificate.signatureValue = new Uint8Array(signature).buffer;
+  return new X509Certificate(Buffer.from(AsnConvert.serialize(certificate))).toString();
 }

@@ -1,7 +1,11 @@
 import { expect } from "vitest";
 import { keelhaul, kubectlJson } from "./lab.ts";
 
-const eventsOf = (stdout) => stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+const eventsOf = (stdout) =>
+  stdout
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
 
 /** Runs `recover` on the lab, expects its exit code, and gives what it changed, noted and failed at. */
 export async function recover(code, args = [], options = {}) {
@@ -10,14 +14,25 @@ export async function recover(code, args = [], options = {}) {
   const of = (type) => events.filter((event) => event.type === type);
   const story = events
     .filter(({ type }) => ["intent", "note", "step-failed", "task-finished"].includes(type))
-    .map((event) => [new Date(event.time).toISOString().slice(11, 21), event.type, event.task, event.host, event.summary ?? event.text ?? event.message, event.output])
+    .map((event) => [
+      new Date(event.time).toISOString().slice(11, 21),
+      event.type,
+      event.task,
+      event.host,
+      event.summary ?? event.text ?? event.message,
+      event.output,
+    ])
     .map((words) => words.filter(Boolean).join(" "))
     .join("\n");
   if (process.env.KEELHAUL_TEST_VERBOSE) console.log(`recover ${args.join(" ")}\n${story}\n${result.stderr}`);
   expect(result.code, `${story}\n${result.stderr}`).toBe(code);
   return {
     changes: of("intent").map(({ host, summary }) => (host ? `${host}: ${summary}` : summary)),
-    notes: (kind) => of("note").filter((note) => note.kind === kind).map(({ text }) => text).join("\n"),
+    notes: (kind) =>
+      of("note")
+        .filter((note) => note.kind === kind)
+        .map(({ text }) => text)
+        .join("\n"),
     failures: of("step-failed"),
   };
 }

@@ -1,65 +1,49 @@
 import { X509Certificate } from "node:crypto";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { run, until } from "../../support/processes.ts";
-import { CONTROL_PLANES, HOSTS, liveDir } from "../layout.ts";
+import { expiredCopy } from "../../support/certificates.ts";
+import { until } from "../../support/processes.ts";
+import { CONTROL_PLANES, HOSTS } from "../layout.ts";
 import { powerCycle } from "../power.ts";
 import { putFiles, ssh, trySsh } from "../ssh.ts";
 
+const PKI = "/etc/kubernetes/pki";
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\n?/;
 const EMBEDDED = /(?<=client-certificate-data: )\S+/;
-const KUBELET_PEM = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+const LEAVES = `${PKI}/*.crt ${PKI}/etcd/*.crt /etc/kubernetes/*.conf /var/lib/kubelet/pki/kubelet-client-current.pem`;
 
-async function readFiles(host, patterns) {
+async function readFiles(host, patterns): Promise<Record<string, string>> {
   const listing = await ssh(host, `for file in ${patterns}; do [ ! -f $file ] || echo $file $(base64 -w0 $file); done`);
   const lines = listing
+    .trim()
     .split("\n")
-    .filter(Boolean)
     .map((line) => line.split(" "));
-  return lines.map(([path, content]) => [path, Buffer.from(content, "base64").toString()]);
+  return Object.fromEntries(lines.map(([path, content = ""]) => [path, atob(content)]));
 }
 
-/** The same certificate from the same CA, but ended yesterday. The clock is the machine's, so it cannot be moved. */
-async function expire(pem, authorities, dir) {
-  const certificate = new X509Certificate(pem);
-  const authority = authorities.find(({ cert }) => certificate.verify(cert.publicKey));
-  if (certificate.ca || !authority) return pem;
-  const signer = ["-CA", join(dir, `${authority.name}.crt`), "-CAkey", join(dir, `${authority.name}.key`)];
-  return run("openssl", ["x509", ...signer, "-set_serial", String(Date.now()), "-days", "-1"], { input: pem });
-}
-
-/** Every certificate that kubeadm or a kubelet renews has expired, as after a year switched off. */
+/** Every certificate that kubeadm or a kubelet renews has expired. The clock is the machine's, so they are signed anew. */
 export async function expiredCerts({ hosts = HOSTS } = {}) {
-  const dir = await mkdtemp(join(liveDir, "expired-"));
-  const names = ["ca", "front-proxy-ca", "etcd/ca"];
-  const authorities = [];
-  for (const [path, text] of await readFiles(
-    CONTROL_PLANES[0],
-    names.map((name) => `/etc/kubernetes/pki/${name}.*`).join(" "),
-  )) {
-    const file = path.replace("/etc/kubernetes/pki/", "").replace("/", "-");
-    await writeFile(join(dir, file), text, { mode: 0o600 });
-    if (file.endsWith(".crt"))
-      authorities.push({ name: file.slice(0, -4), cert: new X509Certificate(await readFile(join(dir, file))) });
+  const authorities = await readFiles(CONTROL_PLANES[0], `${PKI}/*ca.* ${PKI}/etcd/ca.*`);
+  function expire(pem) {
+    const certificate = new X509Certificate(pem);
+    const signedIt = (path) =>
+      path.endsWith(".crt") && certificate.verify(new X509Certificate(authorities[path]).publicKey);
+    const signer = !certificate.ca && Object.keys(authorities).find(signedIt);
+    return signer ? expiredCopy(pem, authorities[signer.replace(/crt$/, "key")]) : pem;
   }
 
   async function expireOn(host) {
-    const patterns = `/etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /etc/kubernetes/*.conf ${KUBELET_PEM}`;
-    const files = {};
-    for (const [path, text] of await readFiles(host, patterns)) {
-      const [pem] = CERTIFICATE.exec(text) ?? [];
-      const [embedded] = EMBEDDED.exec(text) ?? [];
-      if (pem) files[path] = text.replace(pem, await expire(pem, authorities, dir));
-      if (embedded) files[path] = text.replace(embedded, btoa(await expire(atob(embedded), authorities, dir)));
-    }
     await ssh(host, "systemctl stop kubelet");
-    await putFiles(host, files);
+    const files = Object.entries(await readFiles(host, LEAVES)).map(([path, text]) => [
+      path,
+      text.replace(CERTIFICATE, expire).replace(EMBEDDED, (data) => btoa(expire(atob(data)))),
+    ]);
+    await putFiles(host, Object.fromEntries(files));
   }
   await Promise.all(hosts.map(expireOn));
-  await rm(dir, { recursive: true });
-
   await powerCycle(...hosts);
-  const gaveUp = (host) => trySsh(host, "journalctl -q -u kubelet -n 30 | grep -q 'client certificate.* is expired'");
-  for (const host of hosts)
-    await until(`the kubelet on ${host} to give up`, async () => (await gaveUp(host)).code === 0, 60_000, 300);
+
+  const givenUp =
+    "! systemctl is-enabled -q kubelet || journalctl -q -u kubelet -n 30 | grep -q 'client certificate.* is expired'";
+  for (const host of hosts) {
+    await until(`the kubelet on ${host} to give up`, async () => (await trySsh(host, givenUp)).code === 0, 60_000, 300);
+  }
 }
