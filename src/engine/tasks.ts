@@ -63,7 +63,8 @@ export async function runWorkflow(outer: Frame, workflow: Workflow, params: Name
   if (errors.length > 0) throw worstOf(errors);
   const outputs: Names = {};
   const atEnd = workflow.writtenAsSteps && first ? first : frame;
-  for (const [name, template] of workflow.outputs) outputs[name] = await valueOrNotKnown(atEnd, template);
+  const wanted = outermost && sitting.plan ? [] : workflow.outputs;
+  for (const [name, template] of wanted) outputs[name] = await valueOrNotKnown(atEnd, template);
   return outcomeOf(anyChanged(Object.values(tasks)), { outputs });
 }
 

@@ -3,7 +3,7 @@ import { isOwed, undoKey } from "../journal/history.ts";
 import { localPath } from "../workflow/sources.ts";
 import { carryOut } from "./carry-out.ts";
 import { readContext } from "./context.ts";
-import { Parked } from "./control.ts";
+import { Failed, Parked } from "./control.ts";
 import { Deadline } from "./deadline.ts";
 import type { OwedUndo } from "./events.ts";
 import { type Frame, type Outcome, Pin, refOf, rootFrame, type Work, within } from "./frame.ts";
@@ -36,12 +36,18 @@ export async function withUndos(outer: Frame, work: Work): Promise<Outcome> {
     entry.closed = true;
     if (entry.undo.when === "failure") finish(sitting, entry, "dropped");
   }
-  await settle(
-    sitting,
-    entries.filter(({ undo }) => undo.when === "always" || undo.when === "success"),
-    frame,
-  );
-  return outcome;
+  const due = entries.filter(({ undo }) => undo.when === "always" || undo.when === "success");
+  await settle(sitting, due, frame);
+  const failed = due.filter(({ undo }) => sitting.ledger.get(undo.id));
+  if (failed.length === 0) return outcome;
+  // Going on would leave this host half restored, and then do the same to the next.
+  if (!frame.shielded) sitting.stop();
+  const failures = failed.map(({ undo, fault }) => ({
+    ...refOf(frame, `undo: ${undo.title}`),
+    reason: "other" as const,
+    message: fault ?? "it did not finish",
+  }));
+  throw new Failed(failures, { final: true });
 }
 
 /** Newest first. One that fails stays owed, and the rest still run. */

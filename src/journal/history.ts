@@ -84,6 +84,7 @@ export class History {
   }
 
   private finish({ key, status, result, withheld }: EventOf<"step-finished">): void {
+    if (status === "skipped") return;
     this.finished.set(key, { status, result, withheld });
     this.open.delete(key);
     if (status === "changed") addWithParents(this.advanced, key);

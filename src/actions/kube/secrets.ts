@@ -6,7 +6,13 @@ export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 export const isSecret = ({ kind, apiVersion }: KubeObject): boolean => kind === "Secret" && apiVersion === "v1";
 
-const textsOf = (map: unknown) => Object.values(isRecord(map) ? map : {}).filter((value) => typeof value === "string");
+/** These stand in other objects too, such as a caBundle, and an undo that holds one must stay whole. */
+const PUBLIC_KEYS = /^(namespace|.*\.crt)$/;
+
+const textsOf = (map: unknown) =>
+  Object.entries(isRecord(map) ? map : {}).flatMap(([key, value]) =>
+    typeof value === "string" && !PUBLIC_KEYS.test(key) ? [value] : [],
+  );
 
 /** Keeps the values of the Secrets among these objects, in both their forms, out of every event. */
 export function registerSecrets<T extends KubeObject[]>(objects: T, context: Pick<ReadContext, "secret">): T {

@@ -48,6 +48,16 @@ test("an undo that fails stays owed, the rest still run, and undo settles it", a
   expect(r.log).toEqual(["work", "first", "second"]);
 });
 
+test("a rollout does not go on past a host that could not be put back", async () => {
+  const r = rig(
+    'steps: [{hosts: workers, parallel: 1, steps: [{defer: {do: "start ${{ host.name }}"}}, {do: "stop ${{ host.name }}"}]}]',
+  );
+  r.failing["start h1"] = 2;
+  expect((await r.run()).failures).toMatchObject([{ host: "h1", title: "undo: do start h1" }]);
+  expect((await r.resume()).status).toBe("done");
+  expect(r.log).toEqual(["stop h1", "start h1", "stop h2", "start h2", "stop h3", "start h3"]);
+});
+
 test("the next run settles what an earlier one owes, first, and in that run's journal", async () => {
   const r = rig("steps: [{defer: {do: restore}}, {do: work}]", { files: { "other.yaml": "steps: [{do: other}]" } });
   r.failing.restore = 2;
