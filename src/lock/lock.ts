@@ -93,7 +93,7 @@ class ClusterLock implements Lock {
   private holds(): boolean {
     if (this.hosts.length > 0) return this.hasMajority();
     const { lease } = this;
-    return !lease || lease.held || (lease.answer?.state === "down" && lease.answer.declined);
+    return !lease || lease.held;
   }
 
   private heard(seat: Seat): void {
@@ -105,8 +105,6 @@ class ClusterLock implements Lock {
     } else if (answer?.state === "held" && answer.from && answer.from.run !== this.claim.run && !this.hasHeld) {
       this.tookOver = true;
       this.sayOnce(`Took over the lock from ${describeClaim(answer.from)}, which has stopped`);
-    } else if (answer?.state === "down" && answer.declined && this.hosts.length === 0) {
-      this.sayOnce(`Going on without a lock, since the API does not take ${answer.reason}`);
     }
     this.hasHeld ||= this.runningSince !== undefined && this.holds();
     this.answers.emit("answer");
@@ -120,7 +118,9 @@ class ClusterLock implements Lock {
   /** A lock that was held may come back, as after a reboot, and so may an API. A majority never seen gets one try. */
   private async regain(mayChange: () => boolean, signal: AbortSignal): Promise<void> {
     const since = Date.now();
-    const patient = this.hasHeld || this.hosts.length === 0;
+    const answer = this.lease?.answer;
+    const declined = answer?.state === "down" && answer.declined;
+    const patient = this.hasHeld || (this.hosts.length === 0 && !declined);
     for (const seat of this.seats()) seat.askNow();
     const tried = () => this.hosts.every((seat) => !seat.down || seat.askedAt >= since) && this.lacksMajority();
     const settled = () => {

@@ -196,10 +196,12 @@ test.each([0, 3])("a Lease that a restore brings back neither blocks nor aborts 
   await restore.lock.ensure(never);
 });
 
-test("an API that takes no Lease does not stop a run, and that is said", async () => {
-  const { take, said } = contender({ hosts: 0, kubeconfig: api.limitedKubeconfig });
+test("with only a kubeconfig that may not take the Lease, a change needs --force-lock", async () => {
+  const limited = { hosts: 0, kubeconfig: api.limitedKubeconfig };
+  await expect(contender(limited).take()).rejects.toThrow(/forbidden.*--force-lock/);
+  const { take, said } = contender({ ...limited, force: true });
   await take();
-  expect(said).toEqual([expect.stringMatching(/without a lock.*forbidden/)]);
+  expect(said).toEqual([expect.stringContaining("without the lock")]);
 });
 
 test("the hosts lock a cluster whose API is down, and the Lease follows when it is back", async () => {

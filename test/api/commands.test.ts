@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { builtInFolder, builtInNames } from "../../src/workflow/sources.ts";
+import { hasOutside, outside } from "../support/outside.ts";
+import { run } from "../support/processes.ts";
+import { workspace } from "../support/workspace.ts";
+
+test("init writes files that validate and plan offline, and never overwrites", async () => {
+  const space = workspace();
+  expect((await space.keelhaul(["init"])).code).toBe(0);
+  for (const workflow of ["hello.yaml", "install"]) {
+    const plan = await space.keelhaul(["plan", workflow, "--offline"]);
+    expect(plan.code, plan.output).toBe(0);
+  }
+  space.write("inventory.yaml", "mine");
+  expect((await space.keelhaul(["init"])).code).toBe(4);
+  expect(space.read("inventory.yaml")).toBe("mine");
+});
+
+test.each(builtInNames())("%s is listed, and a copy of it is whole", async (name) => {
+  const space = workspace();
+  expect((await space.keelhaul(["list"])).stdout).toMatch(new RegExp(`^${name} +[A-Z]`, "m"));
+  await space.keelhaul(["copy", name]);
+  expect(await space.keelhaul(["validate", `workflows/${name}.yaml`])).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("the JSON Schema takes every built-in, and not a misspelt key", async () => {
+  const isValid = new Ajv2020({ strict: false, logger: false }).compile(
+    JSON.parse((await workspace().keelhaul(["schema"])).stdout),
+  );
+  for (const name of builtInNames()) {
+    isValid(parse(readFileSync(join(builtInFolder, `${name}.yaml`), "utf8"), { merge: true }));
+    expect(isValid.errors?.slice(0, 3), name).toBeUndefined();
+  }
+  expect(isValid({ steps: [{ run: "true", hosts: "all" }] })).toBe(true);
+  expect(isValid({ steps: [{ run: "true", hsots: "all" }] })).toBe(false);
+  expect(isValid({ steps: [{ wait: { kind: "Pod", cuont: 1 } }] })).toBe(false);
+});
+
+test("bash completes commands, built-ins and flags", async () => {
+  const { stdout: script } = await workspace().keelhaul(["completion", "bash"]);
+  const complete = (...words) =>
+    run("bash", [
+      "-c",
+      `${script}\nCOMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _keelhaul; echo "\${COMPREPLY[*]}"`,
+      "-",
+      "keelhaul",
+      ...words,
+    ]);
+  expect(await complete("dia")).toBe("diagnose\n");
+  expect(await complete("run", "reco")).toBe("recover\n");
+  expect(await complete("plan", "x", "--off")).toBe("--offline\n");
+});
+
+test.each([
+  [["run", "instal", "--yes"], 'did you mean "install"'],
+  [["run", "flow.yaml", "--set", "oops"], "key=value"],
+  [["run", "flow.yaml", "--limit", "nobody*"], "matches no host"],
+  [["plan", "flow.yaml", "-o", "xml"], "xml"],
+  [["plan", "flow.yaml", "-i", "gone.yaml"], "no such file"],
+  [["resume"], "no runs are recorded"],
+  [["frobnicate"], "unknown command"],
+])("%j is invalid input", async (args, message) => {
+  const space = workspace({ "flow.yaml": "steps: [{note: hi}]" });
+  expect(await space.keelhaul(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test.skipIf(!hasOutside)("inventory -o json prints what ansible-inventory does", async () => {
+  const file = outside("inventories/real/kubespray-2.18-local");
+  const { stdout } = await workspace().keelhaul(["inventory", "-i", `${file}.ini`, "-o", "json", "--show-secrets"]);
+  expect(JSON.parse(stdout)).toEqual(JSON.parse(readFileSync(`${file}.expected.json`, "utf8")));
+});
