@@ -1,10 +1,12 @@
 import type { Action } from "../action.ts";
+import { backupActions } from "./backup/index.ts";
 import { controlPlaneActions } from "./control-plane/index.ts";
 import { flowActions } from "./flow/index.ts";
 import { helm } from "./helm/helm.ts";
 import { hostActions } from "./host/index.ts";
 import { kubeActions } from "./kube/index.ts";
 import { lifecycleActions } from "./lifecycle/index.ts";
+import { teardownActions } from "./teardown/index.ts";
 
 export const builtInActions: Action[] = [
   ...flowActions,
@@ -12,5 +14,7 @@ export const builtInActions: Action[] = [
   ...kubeActions,
   helm,
   ...controlPlaneActions,
+  ...backupActions,
+  ...teardownActions,
   ...lifecycleActions,
 ];

@@ -121,6 +121,13 @@ export class PlanBuilder {
     return titles.length > 0;
   }
 
+  /** `settle: void`; true if there may be anything to drop. */
+  voidUndos(frame: Frame, title: string): boolean {
+    const mayDrop = this.leftovers.length > 0;
+    this.add(frame, { state: mayDrop ? "change" : "right", title, changes: true });
+    return mayDrop;
+  }
+
   /** A plan fixes nothing, and a note downstream of a change may not come true. */
   note(note: Note, { upstream, unsure }: Frame): void {
     if (note.kind !== "fixed" && !upstream.pending && !unsure) this.notes.set(`${note.kind} ${note.text}`, note);

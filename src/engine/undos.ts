@@ -151,6 +151,19 @@ export async function adopt(sitting: Sitting): Promise<Entry[]> {
   return [...sitting.ledger.adopted];
 }
 
+/** Once the cluster's objects have been replaced, an earlier run's undo would act on a state that it never saw. */
+export async function dropApiUndos(sitting: Sitting): Promise<boolean> {
+  const { actions } = sitting.world.loader.library;
+  const entries = (await adopt(sitting)).filter(({ undo: { step } }) =>
+    Object.keys(step).some((name) => actions.get(name)?.needs(step).includes("cluster")),
+  );
+  for (const entry of entries) {
+    finish(sitting, entry, "dropped");
+    await entry.from?.flush();
+  }
+  return entries.length > 0;
+}
+
 /** A parked run's temporary changes are still wanted. */
 export const isAbandoned = (entry: Entry) => entry.due || (isOwed(entry) && !entry.parked);
 

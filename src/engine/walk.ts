@@ -25,7 +25,7 @@ import { perform } from "./perform.ts";
 import { preview, previewFault } from "./preview.ts";
 import { paramsOfUsed, runWorkflow } from "./tasks.ts";
 import { inRounds, withRecovery, withRetries } from "./tries.ts";
-import { adopt, settle, withUndos } from "./undos.ts";
+import { adopt, dropApiUndos, settle, withUndos } from "./undos.ts";
 import { decide, fillingOf, option, settled, valueOrNotKnown } from "./values.ts";
 
 const text = z.string();
@@ -171,7 +171,7 @@ function enter(frame: Frame, step: Step, body: Body): Outcome | Promise<Outcome>
     case "uses":
       return use(frame, step, body);
     case "settle":
-      return settleLater(frame, step);
+      return body.voids ? voidUndos(frame, step) : settleLater(frame, step);
   }
 }
 
@@ -194,4 +194,9 @@ async function settleLater(frame: Frame, step: Step): Promise<Outcome> {
   if (entries.length > 0) await sitting.services?.beforeChange(sitting.interrupted, {});
   await settle(sitting, entries, frame);
   return outcomeOf(entries.length > 0);
+}
+
+async function voidUndos(frame: Frame, step: Step): Promise<Outcome> {
+  const { sitting } = frame;
+  return outcomeOf(sitting.plan ? sitting.plan.voidUndos(frame, step.label) : await dropApiUndos(sitting));
 }

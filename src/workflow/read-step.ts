@@ -142,7 +142,7 @@ export class StepReader {
     if (kind === "steps") return { kind: "block", steps: this.steps([...path, "steps"], visible) };
     if (kind === "uses") return readUses(reader, path, visible, this.used);
     reader.workflow.changes = true;
-    return kind === "settle" ? { kind } : this.defer(path, visible);
+    return kind === "settle" ? { kind, voids: rest.settle === "void" } : this.defer(path, visible);
   }
 
   private defer(path: Path, visible: Visible): Body | undefined {

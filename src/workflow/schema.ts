@@ -47,7 +47,11 @@ export const constructs = {
     defer: anyStep.describe("A step that runs when the enclosing block ends"),
     when: undoTime.optional(),
   }),
-  settle: z.strictObject({ settle: z.literal("later").describe("Run the undos that earlier runs left for later") }),
+  settle: z.strictObject({
+    settle: z
+      .enum(["later", "void"])
+      .describe("later: run the undos that earlier runs left for later; void: drop theirs that act on the API"),
+  }),
 };
 
 export const paramSpec = z.strictObject({

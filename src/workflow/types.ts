@@ -18,7 +18,7 @@ export type Body =
   /** `name` gives a built-in's name or an absolute path. */
   | { kind: "uses"; name: Template; with: Map<string, Template> }
   | { kind: "defer"; step: Step; when: UndoTime }
-  | { kind: "settle" };
+  | { kind: "settle"; voids: boolean };
 
 /** The options that multiply or drop a step, outermost first. */
 export type Layer =
