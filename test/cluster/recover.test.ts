@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import {
   apiServiceName,
   apiserviceDeadlock,
@@ -8,7 +8,8 @@ import {
   webhookDeadlock,
 } from "../lab/faults/index.ts";
 import { keelhaul, kubectl, kubectlJson, powerCycle, powerOff, putFiles, ssh, useLab } from "../support/lab.ts";
-import { apiService, causes, recover } from "../support/recover.ts";
+import { planThenRun } from "../support/plan-check.ts";
+import { apiService, causes, recover, storyOf } from "../support/recover.ts";
 import { workspace } from "../support/workspace.ts";
 
 const GROUPS = ["metrics.k8s.io", "servicecatalog.k8s.io"];
@@ -34,6 +35,7 @@ describe("kubeadm's layout", () => {
   });
 
   test("A5: a webhook that refuses its own backend is named, and relaxed only on request", async () => {
+    onTestFinished(() => kubectl("delete", "validatingwebhookconfiguration", WEBHOOK.name));
     await webhookDeadlock();
     const named = await recover(1);
     expect(named.changes).toEqual([]);
@@ -43,14 +45,16 @@ describe("kubeadm's layout", () => {
     const { webhooks } = await kubectlJson("get", "validatingwebhookconfiguration", WEBHOOK.name);
     expect(webhooks[0].failurePolicy).toBe("Fail");
     await kubectl("run", "allowed", "--image=none", "--dry-run=server");
-    await kubectl("delete", "validatingwebhookconfiguration", WEBHOOK.name);
   });
 
   test("A2: Deadlock, with two dead APIServices after a power cut", async () => {
     await apiserviceDeadlock({ groups: GROUPS });
     const before = await Promise.all(GROUPS.map(apiServiceName).map(apiService));
     expect((await causes())[0]).toBe("discovery-deadlock");
-    await recover(0);
+    const { plan, code, output } = await planThenRun("recover");
+    if (process.env.KEELHAUL_TEST_VERBOSE) console.log(storyOf(output));
+    expect(code, storyOf(output)).toBe(0);
+    expect(JSON.stringify(plan)).toContain("remove APIService v1beta1.metrics.k8s.io");
     expect(await Promise.all(GROUPS.map(apiServiceName).map(apiService))).toEqual(before);
     await Promise.all(GROUPS.map(discovery));
     expect(await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).not.toMatch(

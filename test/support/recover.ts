@@ -1,38 +1,26 @@
 import { expect } from "vitest";
 import { keelhaul, kubectlJson } from "./lab.ts";
 
-const eventsOf = (stdout) =>
-  stdout
-    .split("\n")
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
+const eventsOf = (output) => output.split("\n").filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+
+/** A run's events in a few lines, for a failed assertion. */
+export const storyOf = (output) =>
+  eventsOf(output)
+    .filter(({ type }) => ["run-started", "intent", "note", "step-failed", "task-finished"].includes(type))
+    .map(({ time, type, task, host, summary, text, message, output: printed, findings }) =>
+      [new Date(time).toISOString().slice(11, 21), type, task, host, summary, text, message, printed, findings?.[0]?.summary].filter(Boolean).join(" "),
+    )
+    .join("\n");
 
 /** Runs `recover` on the lab, expects its exit code, and gives what it changed, noted and failed at. */
 export async function recover(code, args = [], options = {}) {
   const result = await keelhaul(["run", "recover", "--yes", "-o", "json", ...args], options);
-  const events = eventsOf(result.stdout);
-  const of = (type) => events.filter((event) => event.type === type);
-  const story = events
-    .filter(({ type }) => ["intent", "note", "step-failed", "task-finished"].includes(type))
-    .map((event) => [
-      new Date(event.time).toISOString().slice(11, 21),
-      event.type,
-      event.task,
-      event.host,
-      event.summary ?? event.text ?? event.message,
-      event.output,
-    ])
-    .map((words) => words.filter(Boolean).join(" "))
-    .join("\n");
-  if (process.env.KEELHAUL_TEST_VERBOSE) console.log(`recover ${args.join(" ")}\n${story}\n${result.stderr}`);
-  expect(result.code, `${story}\n${result.stderr}`).toBe(code);
+  const of = (type) => eventsOf(result.stdout).filter((event) => event.type === type);
+  if (process.env.KEELHAUL_TEST_VERBOSE) console.log(storyOf(result.stdout), result.stderr);
+  expect(result.code, `${storyOf(result.stdout)}\n${result.stderr}`).toBe(code);
   return {
     changes: of("intent").map(({ host, summary }) => (host ? `${host}: ${summary}` : summary)),
-    notes: (kind) =>
-      of("note")
-        .filter((note) => note.kind === kind)
-        .map(({ text }) => text)
-        .join("\n"),
+    notes: (kind) => of("note").filter((note) => note.kind === kind).map(({ text }) => text).join("\n"),
     failures: of("step-failed"),
   };
 }

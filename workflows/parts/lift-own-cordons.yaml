@@ -7,3 +7,8 @@ steps:
     settle: later
   - if: steps.settled.changed
     note: {fixed: What the shutdown had left for later is put back.}
+  - id: lifted
+    name: Lift the cordons that were left for later
+    uncordon: {own: later}
+  - if: steps.lifted.changed
+    note: {fixed: 'Lifted the cordon of ${{ steps.lifted.outputs.uncordoned.join(", ") }}.'}

@@ -37,7 +37,7 @@ steps:
     check: true
     probe: |
       property() { systemctl show -p "$2" "$1" | cut -d= -f2-; }
-      echo "boot $(date -d "$(systemctl show -p UserspaceTimestamp | cut -d= -f2-)" +%s)"
+      echo "boot $(date -d "$(TZ=UTC systemctl show -p UserspaceTimestamp | cut -d= -f2-)" +%s)"
       runtime=
       if [ -n "$KUBELET" ]; then
         settings=$(cat /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet \
@@ -56,7 +56,8 @@ steps:
           echo "sysctl net.ipv4.ip_forward"
         fi
         for key in bridge-nf-call-iptables bridge-nf-call-ip6tables; do
-          grep -Eqs "^ *net.bridge.$key *= *1" /etc/sysctl.conf /etc/sysctl.d/*.conf || continue
+          grep -Eqs "^ *-?net.bridge.$key *= *1" /etc/sysctl.conf /etc/sysctl.d/*.conf || continue
+          [ -d /proc/sys/net/bridge ] || modprobe -qn br_netfilter 2>/dev/null || continue
           [ "$(cat /proc/sys/net/bridge/$key 2>/dev/null)" = 1 ] || echo "sysctl net.bridge.$key"
         done
       fi

@@ -1,5 +1,5 @@
 import { until } from "../../support/processes.ts";
-import { kubectl, kubectlJson } from "../clients.ts";
+import { kubectl, kubectlJson, tryKubectl } from "../clients.ts";
 import { applyAll, deletePods, httpsServer } from "./backends.ts";
 
 export const WEBHOOK = { namespace: "policy", name: "policy-webhook", hook: "pods.policy.example.test" };
@@ -34,10 +34,12 @@ export async function webhookDeadlock() {
     },
   ]);
   await deletePods(WEBHOOK);
+  const tryPod = () => tryKubectl("run", "probe", "--image=none", "--dry-run=server");
+  await until("the webhook to fail", async () => (await tryPod()).stderr.includes(hook), 30_000, 300);
   await kubectl("scale", "deployment", name, "-n", namespace, "--replicas=1");
   const isRefused = async () =>
     (await kubectlJson("get", "replicasets", "-n", namespace)).items.some(({ status }) =>
       status.conditions?.some(({ message }) => message?.includes("failed calling webhook")),
     );
-  await until("the webhook to refuse its own backend", isRefused, 60_000, 300);
+  await until("the webhook to refuse its own backend", isRefused, 30_000, 300);
 }
