@@ -170,6 +170,10 @@ tasks:
           except_behind: ${{ tasks["aggregated-apis"].outputs.harmless.map(a, a.service) }}
           booted: ${{ vars.boots }}
         timeout: ${{ params.workload_timeout }}
+      - name: Check that the restored APIs still answer
+        if: size(tasks["aggregated-apis"].outputs.cured) > 0
+        apis_ready: ${{ tasks["aggregated-apis"].outputs.cured }}
+        timeout: ${{ params.start_timeout }}
 
   leftovers:
     name: What is left

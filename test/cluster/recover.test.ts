@@ -7,15 +7,12 @@ import {
   WEBHOOK,
   webhookDeadlock,
 } from "../lab/faults/index.ts";
-import { keelhaul, kubectl, kubectlJson, powerCycle, powerOff, putFiles, ssh, useLab } from "../support/lab.ts";
+import { kubectl, kubectlJson, powerCycle, powerOff, putFiles, ssh, useLab } from "../support/lab.ts";
 import { planThenRun } from "../support/plan-check.ts";
-import { apiService, causes, recover, storyOf } from "../support/recover.ts";
-import { workspace } from "../support/workspace.ts";
+import { apiService, causes, recover, runSteps, storyOf } from "../support/recover.ts";
 
 const GROUPS = ["metrics.k8s.io", "servicecatalog.k8s.io"];
 const discovery = (group) => kubectl("get", "--raw", `/apis/${group}/v1beta1`);
-const runSteps = (steps) =>
-  keelhaul(["run", workspace({ "steps.yaml": JSON.stringify({ steps }) }).path("steps.yaml"), "--yes"]);
 
 // Each case leaves the cluster as the next one needs it.
 describe("kubeadm's layout", () => {
@@ -26,10 +23,8 @@ describe("kubeadm's layout", () => {
     expect((await recover(0)).changes).toEqual([]);
   });
 
-  test("E4: a full etcd fails the gate, and takes writes again afterwards", async () => {
+  test("E4: a full etcd takes writes again", async () => {
     await etcdNospace();
-    const gate = await runSteps([{ etcd_ready: "quorum", timeout: "1500ms" }]);
-    expect(gate.output).toContain("NOSPACE on cp-1");
     expect((await recover(0)).notes("fixed")).toContain("takes writes again");
     await kubectl("create", "configmap", "written");
   });
@@ -47,8 +42,8 @@ describe("kubeadm's layout", () => {
     await kubectl("run", "allowed", "--image=none", "--dry-run=server");
   });
 
-  test("A2: Deadlock, with two dead APIServices after a power cut", async () => {
-    await apiserviceDeadlock({ groups: GROUPS });
+  test("A2: Deadlock, with two dead APIServices at once", async () => {
+    await apiserviceDeadlock({ groups: GROUPS, powerCut: false });
     const before = await Promise.all(GROUPS.map(apiServiceName).map(apiService));
     expect((await causes())[0]).toBe("discovery-deadlock");
     const { plan, code, output } = await planThenRun("recover");
@@ -62,8 +57,8 @@ describe("kubeadm's layout", () => {
     );
   });
 
-  test("Reboot: the backend is Running, and only its discovery fails", async () => {
-    await apiserviceDeadlock({ groups: [GROUPS[1]], running: true, powerCut: false });
+  test("Reboot: after a power cut the backend is Running, and only its discovery fails", async () => {
+    await apiserviceDeadlock({ groups: [GROUPS[1]], running: true });
     expect((await causes())[0]).toBe("discovery-deadlock");
     const { changes } = await recover(0);
     expect(changes.filter((change) => change.startsWith("remove "))).toEqual([

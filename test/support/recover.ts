@@ -1,14 +1,31 @@
 import { expect } from "vitest";
 import { keelhaul, kubectlJson } from "./lab.ts";
+import { workspace } from "./workspace.ts";
 
-const eventsOf = (output) => output.split("\n").filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+const eventsOf = (output) =>
+  output
+    .split("\n")
+    .filter((line) => line.startsWith("{"))
+    .map((line) => JSON.parse(line));
 
 /** A run's events in a few lines, for a failed assertion. */
 export const storyOf = (output) =>
   eventsOf(output)
     .filter(({ type }) => ["run-started", "intent", "note", "step-failed", "task-finished"].includes(type))
     .map(({ time, type, task, host, summary, text, message, output: printed, findings }) =>
-      [new Date(time).toISOString().slice(11, 21), type, task, host, summary, text, message, printed, findings?.[0]?.summary].filter(Boolean).join(" "),
+      [
+        new Date(time).toISOString().slice(11, 21),
+        type,
+        task,
+        host,
+        summary,
+        text,
+        message,
+        printed,
+        findings?.[0]?.summary,
+      ]
+        .filter(Boolean)
+        .join(" "),
     )
     .join("\n");
 
@@ -20,7 +37,11 @@ export async function recover(code, args = [], options = {}) {
   expect(result.code, `${storyOf(result.stdout)}\n${result.stderr}`).toBe(code);
   return {
     changes: of("intent").map(({ host, summary }) => (host ? `${host}: ${summary}` : summary)),
-    notes: (kind) => of("note").filter((note) => note.kind === kind).map(({ text }) => text).join("\n"),
+    notes: (kind) =>
+      of("note")
+        .filter((note) => note.kind === kind)
+        .map(({ text }) => text)
+        .join("\n"),
     failures: of("step-failed"),
   };
 }
@@ -37,3 +58,7 @@ export async function apiService(name) {
   const { spec, metadata } = await kubectlJson("get", "apiservice", name);
   return { spec, labels: metadata.labels, annotations: metadata.annotations };
 }
+
+/** Runs these steps as a workflow on the lab. */
+export const runSteps = (steps, args = []) =>
+  keelhaul(["run", workspace({ "steps.yaml": JSON.stringify({ steps }) }).path("steps.yaml"), "--yes", ...args]);

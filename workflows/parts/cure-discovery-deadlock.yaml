@@ -60,7 +60,8 @@ steps:
       - name: Wait until they are Available
         apis_ready: ${{ steps.removed.outputs.names }}
         timeout: ${{ params.start_timeout }}
-      - note: {fixed: "The controller manager runs again, and ${{ vars.names }} is back and Available."}
+      - note: {fixed: "The controller manager runs again. Restored and Available: ${{ vars.names }}"}
 
 outputs:
   harmless: "${{ steps.apis.outputs.blocking ? [] : steps.apis.outputs.dead }}"
+  cured: "${{ steps.apis.outputs.blocking ? steps.removed.outputs.names : [] }}"

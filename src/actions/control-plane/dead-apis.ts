@@ -3,7 +3,7 @@ import { defineAction, type ReadContext } from "../../action.ts";
 import { type DeadApi, deadAmong, listAggregated } from "../../control-plane/aggregated-apis.ts";
 import { isSteady, readLease } from "../../control-plane/leader.ts";
 import { duration } from "../../duration.ts";
-import { pending, poll } from "../../poll.ts";
+import { Pending, pending, poll } from "../../poll.ts";
 import { backendOf } from "../../readiness/rules/api-service.ts";
 import { read } from "./shared.ts";
 
@@ -45,14 +45,15 @@ export const deadApis = defineAction({
   describe: () => ({ summary: "ask each aggregated API for its discovery" }),
   async inspect({ dead_apis: { patience } }, context) {
     const began = Date.now();
-    const isPast = (time: number) => context.planning || Date.now() - began >= time;
+    const isPast = (time: number) => Date.now() - began >= time;
     // One that is backing off for another reason would die of them next. With its hosts at hand, that is worth a try.
-    const canRestart = !context.planning && (context.inventory.groups.get("control_plane")?.length ?? 0) > 0;
+    const canRestart = (context.inventory.groups.get("control_plane")?.length ?? 0) > 0;
     async function check() {
       const dead = await deadAmong(context, await listAggregated(context));
       if (dead.length === 0) return outputsOf([], false);
       const standing = await controllerManager(context);
       if (standing === "deadlocked") return outputsOf(dead, true);
+      if (standing === "works" && context.planning) return outputsOf(dead, false);
       if (isPast(standing === "works" ? patience : START_TIME))
         return outputsOf(dead, standing === "leaderless" && canRestart);
       const names = dead.map(({ object }) => object.metadata.name).join(", ");
@@ -60,6 +61,7 @@ export const deadApis = defineAction({
     }
     const progress = (reason: string) => context.progress(reason);
     const waiting = { what: "the aggregated APIs", signal: context.signal, interval: 1000, progress };
-    return read(await (context.planning ? check() : poll(check, waiting)));
+    const answer = await (context.planning ? check() : poll(check, waiting));
+    return answer instanceof Pending ? { state: "waiting", reason: answer.reason } : read(answer);
   },
 });

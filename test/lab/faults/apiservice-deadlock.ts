@@ -16,10 +16,12 @@ const WRAPPER = `ask() { /lab/kubectl --kubeconfig /etc/kubernetes/controller-ma
 each='{range .items[?(@.spec.service.name)]}{.spec.group}/{.spec.version} {end}'
 until apis=\`ask apiservices -o "jsonpath=$each" 2>/dev/null\`; do /lab/sleep 1; done
 for api in $apis; do
-  ask --raw "/apis/$api" >/dev/null 2>&1 && continue
-  echo "F0101 00:00:00.000000 1 controllermanager.go:1] error building controller context: failed to get supported resources from server: ${DEADLOCK_MESSAGE}: $api: the server is currently unable to handle the request" >&2
-  exit 255
+  ask --raw "/apis/$api" >/dev/null 2>&1 || dead="$dead, $api: the server is currently unable to handle the request"
 done
+if [ -n "$dead" ]; then
+  echo "F0101 00:00:00.000000 1 controllermanager.go:1] error building controller context: failed to get supported resources from server: ${DEADLOCK_MESSAGE}:\${dead#,}" >&2
+  exit 255
+fi
 exec kube-controller-manager "$@"`;
 
 /** The image has no shell, so the wrapper borrows the host's programs. */
@@ -77,7 +79,7 @@ async function installApi(group, needsStore) {
 const discoveryWorks = async (group) =>
   (await tryKubectl("get", "--raw", `/apis/${group}/v1beta1`, "--request-timeout=3s")).code === 0;
 
-export async function untilAvailable(groups, timeout = 120_000) {
+export async function untilAvailable(groups, timeout = 60_000) {
   for (const group of groups) await until(`the discovery of ${group}`, () => discoveryWorks(group), timeout, 300);
 }
 

@@ -25,6 +25,8 @@ defaults
 frontend serve
   bind :8443 ssl crt /config/tls.pem
   option http-buffer-request
+  # A kept connection would stay with whichever pod had that address at the time.
+  option httpclose
   ${rules.join("\n  ")}
 ${backends}
 `;

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
+import { beforeAll, expect, test } from "vitest";
+import { apiServiceName, apiserviceDeadlock, kubeletDisabled, untilAvailable } from "../lab/faults/index.ts";
+import { CONTROL_PLANES, currentBoot, keelhaul, kubeconfigFile, kubectl, ssh, useLab } from "../support/lab.ts";
+import { apiService, recover, runSteps, storyOf } from "../support/recover.ts";
+
+const GROUP = "metrics.k8s.io";
+const NAME = apiServiceName(GROUP);
+const KILLS = 25;
+const deadlock = () => apiserviceDeadlock({ powerCut: false });
+const leftInCluster = async () =>
+  (await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).match(/keelhaul-(suspended|canary).*/g);
+
+beforeAll(() => useLab("by-the-book"));
+
+test(`recover, killed at ${KILLS} random instants, always resumes to the same end`, async () => {
+  const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: 2500 })), { seed: 7, numRuns: KILLS });
+  while (delays.length > 0) {
+    await deadlock();
+    const before = await apiService(NAME);
+    for (let words = ["run", "recover"]; ; words = ["resume"]) {
+      const running = keelhaul([...words, "--yes", "-o", "json"]);
+      await running.printed('"run-started"');
+      if (delays.length > 0 && (await Promise.race([running, sleep(delays[0], "due")])) === "due") {
+        delays.shift();
+        running.child.kill("SIGKILL");
+      }
+      const { code, signal, output } = await running;
+      if (signal && !output.includes('"run-finished"')) continue;
+      expect(code ?? 0, storyOf(output)).toBe(0);
+      break;
+    }
+    await untilAvailable([GROUP], 5000);
+    expect(await apiService(NAME)).toEqual(before);
+    expect(await leftInCluster()).toBeNull();
+    expect((await recover(0)).changes).toEqual([]);
+  }
+}, 900_000);
+
+test("Deadlock with only a kubeconfig", async () => {
+  await deadlock();
+  const { changes } = await recover(0, ["--kubeconfig", kubeconfigFile, "--state-dir", `${kubeconfigFile}.state`], {
+    inventory: false,
+  });
+  expect(changes.join("\n")).not.toContain("restart");
+  await untilAvailable([GROUP], 5000);
+});
+
+test("a backend that can never start: the APIService is restored, and the error has the cause", async () => {
+  await deadlock();
+  const before = await apiService(NAME);
+  await kubectl("cordon", "w-1", "w-2");
+  const { failures } = await recover(1, ["--set", "start_timeout=20s"]);
+  expect(JSON.stringify(failures[0].findings)).toMatch(/cordon|unschedulable/);
+  expect(await apiService(NAME)).toEqual(before);
+  await kubectl("uncordon", "w-1", "w-2");
+  await untilAvailable([GROUP]);
+});
+
+test("kubelets that were never enabled, and a cordon that a shutdown on another machine left", async () => {
+  await runSteps([{ cordon: { node: "w-1", uncordon: "later" } }], ["--state-dir", `${kubeconfigFile}.elsewhere`]);
+  await kubectl("cordon", "cp-3");
+  await kubeletDisabled();
+  await recover(0);
+  expect(await kubectl("get", "nodes", "--field-selector", "spec.unschedulable=true", "-o", "name")).toBe(
+    "node/cp-3\n",
+  );
+});
+
+test("E3: all control planes restart and reboot at once as written, and one at a time in fact", async () => {
+  const boots = CONTROL_PLANES.map((host) => currentBoot(host).id);
+  for (const action of [{ restart: "all" }, { reboot: {} }]) {
+    const { code, output } = await runSteps([{ hosts: "control_plane", ...action }]);
+    expect(code, output).toBe(0);
+  }
+  for (const host of CONTROL_PLANES) expect(boots).not.toContain(currentBoot(host).id);
+});
+
+test("a component that cannot start is reported with the end of its log", async () => {
+  await ssh("cp-1", "mv /etc/kubernetes/pki/sa.key /etc/kubernetes/pki/sa.key.away");
+  const { code, output } = await runSteps([{ hosts: "cp-1", restart: "kube-apiserver", timeout: "20s" }]);
+  expect(code).toBe(1);
+  expect(output).toMatch(/log ends: .*sa\.key/);
+});
