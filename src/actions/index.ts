@@ -6,6 +6,7 @@ import { helm } from "./helm/helm.ts";
 import { hostActions } from "./host/index.ts";
 import { kubeActions } from "./kube/index.ts";
 import { lifecycleActions } from "./lifecycle/index.ts";
+import { openshiftActions } from "./openshift/index.ts";
 import { teardownActions } from "./teardown/index.ts";
 
 export const builtInActions: Action[] = [
@@ -17,4 +18,5 @@ export const builtInActions: Action[] = [
   ...backupActions,
   ...teardownActions,
   ...lifecycleActions,
+  ...openshiftActions,
 ];

@@ -60,7 +60,7 @@ export function intendedNode(pod: KubeObject): string | undefined {
   return specOf<PodSpec>(pod).nodeName ?? pinned?.values?.[0];
 }
 
-function selectsNode(pod: KubeObject, { metadata }: KubeObject): boolean {
+export function selectsNode(pod: KubeObject, { metadata }: KubeObject): boolean {
   const fits = ({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm) =>
     matchesSelector(matchExpressions, metadata.labels) &&
     matchesSelector(matchFields, { "metadata.name": metadata.name });

@@ -1,7 +1,14 @@
 import type { KubeObject } from "../../kube/object.ts";
 import { describeCondition, namesOf, oneLine } from "../../readiness/fields.ts";
 import { KUBELET_CONFIGS, MACHINE_CONFIGS } from "../../readiness/kinds.ts";
-import { failureOf, poolsOf, SUFFIX_ANNOTATION } from "../../readiness/rules/kubelet-config.ts";
+import {
+  badSuffix,
+  failedOnSuffix,
+  failureOf,
+  generatedName,
+  poolsOf,
+  SUFFIX_ANNOTATION,
+} from "../../readiness/rules/kubelet-config.ts";
 import { kubectl } from "../commands.ts";
 import type { Cause, Story } from "../lead.ts";
 import type { Scene } from "../scene.ts";
@@ -10,7 +17,7 @@ function suffixStory(config: KubeObject, suffix: string, victims: KubeObject[], 
   const { name } = config.metadata;
   const pools = poolsOf(config, scene.objects) ?? [];
   const strayNames = [
-    ...pools.map(({ metadata }) => `99-${metadata.name}-generated-kubelet-${suffix}`),
+    ...pools.map((pool) => generatedName(pool, suffix)),
     ...(config.metadata.finalizers ?? []).filter((one) => one.endsWith(`-generated-kubelet-${suffix}`)),
   ];
   const strays = [...new Set(strayNames)].flatMap((one) => scene.find(MACHINE_CONFIGS, undefined, one) ?? []);
@@ -25,6 +32,7 @@ function suffixStory(config: KubeObject, suffix: string, victims: KubeObject[], 
       ...victims.map((one) => `KubeletConfig ${one.metadata.name}: ${scene.verdict(one).reason}`),
       ...strays.map(({ metadata }) => `MachineConfig ${metadata.name} is a stray made from that suffix.`),
       "The repair changes the pool's render, so its nodes reboot.",
+      "`keelhaul run openshift/kubelet-config --set repair=true` also keeps the settings that only the stray holds.",
     ],
     fix: [
       kubectl("annotate", config, `${SUFFIX_ANNOTATION}=`, "--overwrite"),
@@ -35,11 +43,9 @@ function suffixStory(config: KubeObject, suffix: string, victims: KubeObject[], 
 
 export const kubeletConfigSuffix: Cause = (scene) =>
   scene.all(KUBELET_CONFIGS).flatMap((config) => {
-    const suffix = config.metadata.annotations?.[SUFFIX_ANNOTATION] ?? "";
-    if (/^\d*$/.test(suffix)) return [];
-    const victims = scene
-      .all(KUBELET_CONFIGS)
-      .filter((other) => /error converting|Atoi|config key/.test(failureOf(other)?.message ?? ""));
+    const suffix = badSuffix(config);
+    if (!suffix) return [];
+    const victims = scene.all(KUBELET_CONFIGS).filter(failedOnSuffix);
     return {
       cause: "kubelet-config-suffix",
       key: config.metadata.name,

@@ -18,6 +18,8 @@ function isOldMaster(node: KubeObject): boolean {
   return isControlPlane(node) && Number(/^v1\.(\d+)/.exec(version)?.[1]) < 21;
 }
 
+export const isLeftOutOfBalancers = (node: KubeObject): boolean => isLabelled(node) || isOldMaster(node);
+
 export const routerLoadBalancer: Cause = (scene) =>
   scene.objects.held({ ...SERVICES, namespace: ROUTER_NAMESPACE }).flatMap((service) => {
     const { type, externalTrafficPolicy } = specOf<{ type: string; externalTrafficPolicy: string }>(service);
@@ -32,7 +34,7 @@ export const routerLoadBalancer: Cause = (scene) =>
       ...scene.objects.held({ ...INGRESS_CONTROLLERS, name: service.metadata.name.replace(/^router-/, "") }),
       ...scene.objects.held({ ...CLUSTER_OPERATORS, name: "ingress" }),
     ];
-    const isCertain = targets.every((node) => isLabelled(node) || isOldMaster(node));
+    const isCertain = targets.every(isLeftOutOfBalancers);
     const isLikely =
       targets.every(isControlPlane) &&
       users.some((one) => /canary|load ?balancer/i.test(scene.verdict(one).reason) && !scene.isReady(one));

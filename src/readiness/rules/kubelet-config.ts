@@ -26,24 +26,38 @@ export function failureOf(object: KubeObject): Condition | undefined {
   return outcome?.type === "Failure" || outcome?.status === "False" ? outcome : undefined;
 }
 
+/** The suffix annotation, if it is not a number. */
+export function badSuffix({ metadata }: KubeObject): string | undefined {
+  const suffix = metadata.annotations?.[SUFFIX_ANNOTATION] ?? "";
+  return /^\d*$/.test(suffix) ? undefined : suffix;
+}
+
+/** It was refused for another KubeletConfig's bad suffix. */
+export const failedOnSuffix = (object: KubeObject): boolean =>
+  /error converting|Atoi/.test(failureOf(object)?.message ?? "");
+
+export const generatedName = (pool: KubeObject, suffix = ""): string =>
+  `99-${pool.metadata.name}-generated-kubelet${suffix && `-${suffix}`}`;
+
+export const KUBELET_FILE = "/etc/kubernetes/kubelet.conf";
+
 export function poolsOf(object: KubeObject, around: Surroundings): KubeObject[] | undefined {
   const { machineConfigPoolSelector } = specOf<KubeletConfigSpec>(object);
   return around.list(POOLS)?.filter((pool) => selects(machineConfigPoolSelector, pool));
 }
 
 /** The names that the operator may have given this config's MachineConfig for a pool, likeliest first. */
-function generatedNames({ metadata }: KubeObject, pool: KubeObject): string[] {
-  const base = `99-${pool.metadata.name}-generated-kubelet`;
+export function generatedNames({ metadata }: KubeObject, pool: KubeObject): string[] {
+  const base = generatedName(pool);
   const suffix = metadata.annotations?.[SUFFIX_ANNOTATION];
-  const named = suffix ? `${base}-${suffix}` : base;
+  const named = generatedName(pool, suffix);
   const recorded = (metadata.finalizers ?? []).filter((name) => name.startsWith(base));
   return suffix === undefined ? [...recorded, named] : [named, ...recorded];
 }
 
 /** Older operators record no generation, so a Success may be an earlier spec's. A number or flag that differs shows it. */
 function outdatedSetting(object: KubeObject, generated: KubeObject): string | undefined {
-  const [, format, data] =
-    /^data:([^,]*),(.*)$/s.exec(contentsOf(generated).get("/etc/kubernetes/kubelet.conf") ?? "") ?? [];
+  const [, format, data] = /^data:([^,]*),(.*)$/s.exec(contentsOf(generated).get(KUBELET_FILE) ?? "") ?? [];
   if (!data) return undefined;
   const text = format?.endsWith("base64") ? Buffer.from(data, "base64").toString() : unescape(data);
   const settings = text.startsWith("{") ? /"(\w+)": ?([\w.-]+)/g : /^(\w+): ([\w.-]+)$/gm;

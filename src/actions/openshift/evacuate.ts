@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { defineAction, type ReadContext } from "../../action.ts";
+import { Eviction } from "../../drain/evict.ts";
+import { allowances, Budgets, losses, mustLeave, POD } from "../../drain/obstacles.ts";
+import { duration } from "../../duration.ts";
+import { StepFailed } from "../../errors.ts";
+import { Api } from "../../kube/api.ts";
+import { type KubeObject, objectName } from "../../kube/object.ts";
+import { isTimeout, within } from "../../poll.ts";
+import { counted, some, specOf } from "../../readiness/fields.ts";
+import type { PodSpec } from "../../readiness/pods.ts";
+
+const options = z.strictObject({
+  nodes: z.array(z.string().min(1)),
+  ...allowances,
+  patience: duration.prefault("1m").describe("How long the pods get to leave"),
+});
+
+type Options = z.infer<typeof options>;
+
+const nodeOf = (pod: KubeObject) => specOf<PodSpec>(pod).nodeName ?? "";
+
+async function podsOf({ nodes }: Options, context: ReadContext): Promise<KubeObject[]> {
+  const wanted = new Set(nodes);
+  return (await new Api(context).list(POD)).filter((pod) => wanted.has(nodeOf(pod)) && mustLeave(pod));
+}
+
+function noteStayers(pods: KubeObject[], context: ReadContext): void {
+  if (pods.length === 0) return;
+  const text = `${counted(pods.length, "pod")} not evicted, for a budget or for local data, will stop with their nodes: ${some(pods.map(objectName), 10)}`;
+  context.note({ kind: "info", text });
+}
+
+/** With every node cordoned no evicted pod is replaced, so budgets run out and a whole drain could never end. */
+export const evacuate = defineAction<{ evacuate: Options }, { pods: KubeObject[]; budgets: Budgets }>({
+  name: "evacuate",
+  input: z.strictObject({ evacuate: options.describe("Evicts what can go from nodes that are about to stop") }),
+  needs: () => ["cluster"],
+  timeout: 30 * 60_000,
+  describe: ({ evacuate: { nodes } }) => ({
+    summary: `evict what can go from ${counted(nodes.length, "node")}`,
+    disruptions: nodes.map((target) => ({ kind: "drain", target })),
+  }),
+  async inspect({ evacuate: wanted }, context) {
+    const [all, budgets] = await Promise.all([podsOf(wanted, context), Budgets.read(context)]);
+    const pods = all.filter((pod) => !budgets.deadEnd(pod) && losses([pod], wanted).length === 0);
+    if (pods.length > 0) {
+      return { state: "change", change: { detail: pods.map(objectName).join("\n") }, data: { pods, budgets } };
+    }
+    noteStayers(all, context);
+    return { state: "right" };
+  },
+  async apply({ evacuate: wanted }, { pods, budgets }, context) {
+    const evict = (signal: AbortSignal) => {
+      const limited: ReadContext = Object.create(context, { signal: { value: signal } });
+      const byNode = new Map<string, KubeObject[]>(pods.map((pod) => [nodeOf(pod), []]));
+      for (const pod of pods) byNode.get(nodeOf(pod))?.push(pod);
+      return Promise.all([...byNode].map(([node, own]) => new Eviction(limited, node, own, budgets).finish(true)));
+    };
+    await within(wanted.patience, evict, context.signal).catch((error: unknown) => {
+      const ranOut = isTimeout(error) || (error instanceof StepFailed && error.detail.reason === "timeout");
+      if (context.signal.aborted || !ranOut) throw error;
+    });
+    noteStayers(await podsOf(wanted, context), context);
+  },
+});

@@ -1,0 +1,29 @@
+import type { Disruption, ReadContext } from "../../action.ts";
+import { StepFailed } from "../../errors.ts";
+import { Api } from "../../kube/api.ts";
+import type { KubeObject } from "../../kube/object.ts";
+import { ObjectSet, type Query, type Surroundings } from "../../readiness/index.ts";
+import { CLUSTER_VERSIONS } from "../../readiness/kinds.ts";
+import { nodesOf } from "../../readiness/rules/machine-config-pool.ts";
+
+export const CLUSTER_VERSION = { ...CLUSTER_VERSIONS, name: "version" };
+
+/** Reads these objects once, for the pure rules. */
+export async function survey(context: ReadContext, queries: Query[]): Promise<ObjectSet> {
+  const api = new Api(context);
+  const objects = new ObjectSet([], context.kube.now());
+  await Promise.all(queries.map(async (query) => objects.replace(query, await api.listIfServed(query))));
+  return objects;
+}
+
+export function clusterVersionIn(objects: ObjectSet): KubeObject {
+  const [found] = objects.held(CLUSTER_VERSION);
+  if (!found) throw new StepFailed("the cluster has no ClusterVersion, so it is not OpenShift 4");
+  return found;
+}
+
+export const nodeNamesOf = (pools: readonly KubeObject[], around: Surroundings): string[] => [
+  ...new Set(pools.flatMap((pool) => nodesOf(pool, around)).map(({ metadata }) => metadata.name)),
+];
+
+export const reboots = (nodes: string[]): Disruption[] => nodes.map((target) => ({ kind: "reboot", target }));
