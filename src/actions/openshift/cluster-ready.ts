@@ -37,7 +37,7 @@ function score(objects: ObjectSet): string {
     const { updatedMachineCount = 0, machineCount = 0 } = statusOf<Record<string, number>>(pool);
     return `${pool.metadata.name} ${isPaused(pool) ? "paused" : `${updatedMachineCount}/${machineCount}`}`;
   });
-  return `operators ${done.length}/${operators.length} at ${version}; pools ${pools.join(", ") || "none"}. `;
+  return `operators ${done.length}/${operators.length} at ${version}; pools ${pools.sort().join(", ") || "none"}. `;
 }
 
 /** Gives a `progress` that puts the score before the gate's own reason, and says it again when the score changes. */
