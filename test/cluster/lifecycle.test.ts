@@ -149,7 +149,7 @@ test("reset wipes the cluster, and nothing in a mounted volume", async () => {
     expect(
       await ssh(
         host,
-        "find /etc/kubernetes /var/lib/kubelet /var/lib/etcd -mindepth 1 2>/dev/null; grep -ls kubepods /proc/[0-9]*/cgroup; true",
+        "find /etc/kubernetes /var/lib/kubelet /var/lib/etcd -mindepth 1 2>/dev/null || :; grep -ls kubepods /proc/[0-9]*/cgroup || :",
       ),
     ).toBe("");
   }
