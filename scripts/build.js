@@ -1,6 +1,21 @@
 import { rm, readdir } from "node:fs/promises";
 import { build } from "esbuild";
 
+/** Modules that libraries load and keelhaul never calls, with what stands in for each. A megabyte less to parse. */
+const UNUSED = [
+  [/zod.v4.locales.index\.js$/, 'export { default as en } from "./en.js";'],
+  // client-node's generated clients and their fetch: it only reads credentials here.
+  [/client-node.dist.gen.index\.js$/, "export let createConfiguration, ServerConfiguration;"],
+  [/node-fetch.lib.index\.m?js$/, "export let Headers;"],
+];
+
+const withoutUnused = {
+  name: "without-unused",
+  setup(bundler) {
+    for (const [filter, contents] of UNUSED) bundler.onLoad({ filter }, () => ({ contents }));
+  },
+};
+
 // Split into chunks, so that a command loads only the libraries that it uses.
 const { metafile } = await build({
   entryPoints: { keelhaul: "src/cli/main.ts", index: "src/index.ts" },
@@ -12,6 +27,7 @@ const { metafile } = await build({
   target: "node20",
   // Its Node build is CommonJS, which can be neither trimmed nor imported lazily by name.
   alias: { yaml: "./node_modules/yaml/browser/index.js" },
+  plugins: [withoutUnused],
   minifySyntax: true,
   minifyWhitespace: true,
   metafile: true,
