@@ -34,7 +34,6 @@ function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) =
   const pathOf = (path: string) => resolve(dirname(frame.file), path);
   let shown: { text: string; findings?: Finding[] } | undefined;
   const context = {
-    signal: deadline.signal,
     deadline: deadline.at,
     planning: sitting.plan !== undefined,
     inventory: world.inventory,
@@ -73,8 +72,10 @@ function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) =
     },
     approval: (question: string) => approval(frame, question, deadline.signal),
   };
-  const shell = { get: () => shellOn(placeOf(frame)), enumerable: Boolean(frame.at ?? frame.host) };
-  return Object.defineProperty(context, "shell", shell) as typeof context & { readonly shell: Shell };
+  return Object.defineProperties(context, {
+    signal: { get: () => deadline.signal, enumerable: true },
+    shell: { get: () => shellOn(placeOf(frame)), enumerable: Boolean(frame.at ?? frame.host) },
+  }) as typeof context & { readonly signal: AbortSignal; readonly shell: Shell };
 }
 
 export function readContext(call: Call): ReadContext {

@@ -28,12 +28,13 @@ export class Deadline {
     const { at, length } = frame.deadline ?? { at: Date.now() + defaultLength, length: defaultLength };
     this.at = at;
     this.frame = frame;
-    setMaxListeners(0, this.signal);
     this.timer = setTimeout(() => this.abort(timedOut(length)), Math.min(at - Date.now(), LONGEST_TIMER_MS));
     if (!frame.undoing) frame.sitting.stopListeners.add(this.onStop);
   }
 
+  /** Made on first use: it is costly, and most steps of a large plan never ask. */
   get signal(): AbortSignal {
+    setMaxListeners(0, this.controller.signal);
     return this.controller.signal;
   }
 

@@ -31,7 +31,6 @@ export interface Commitment {
   hidden?: boolean;
 }
 
-const TEXTS = ["title", "summary", "reason", "detail", "diff"] as const;
 const NAMES = new Set(["task", "step", "hosts", "state", "action", "kind", "run", "host"]);
 
 /** Gathers a plan as the steps report. Hosts with the same result share a line. */
@@ -74,12 +73,15 @@ export class PlanBuilder {
   private addLine({ task, key, order, upstream }: Frame, entry: Entry, host?: string): void {
     const { state, action, changes, title, summary, reason, detail, diff, undos, isUndo } = entry;
     const provisional = (upstream.pending !== undefined && !this.offline) || undefined;
-    const shared: Partial<PlanLine> = { undos: undos?.map((text) => withoutHost(text, host)) };
-    let identity = `${state}${provisional}${shared.undos?.join()}`;
-    for (const field of TEXTS) {
-      const text = entry[field];
-      if (text !== undefined) identity += `\0${field}${(shared[field] = withoutHost(text, host))}`;
-    }
+    const shared = {
+      title: withoutHost(title, host),
+      summary: summary && withoutHost(summary, host),
+      reason: reason && withoutHost(reason, host),
+      detail: detail && withoutHost(detail, host),
+      diff: diff && withoutHost(diff, host),
+      undos: undos?.map((text) => withoutHost(text, host)),
+    };
+    const identity = `${state}${provisional}${Object.values(shared).join("\0")}`;
     let alike = this.lines.get(order);
     if (!alike) this.lines.set(order, (alike = new Map()));
     const known = alike.get(identity);

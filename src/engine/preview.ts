@@ -82,13 +82,13 @@ function record(
   const plan = frame.sitting.plan as PlanBuilder;
   const later = () => new NotKnown("deferred", step.id ?? entry.title);
   if (inspection.state === "change") {
-    const { summary, detail = entry.detail, diff, undos, ...rest } = inspection.change;
+    const { summary, detail = entry.detail, diff, undos } = inspection.change;
     const shown = hidden ? { detail: undefined, diff: diff && HIDDEN_CONTENT, hidden } : { detail, diff };
     const putBack = undos?.map(({ title, when, afterwards }) => `${title} (${UNDO_TIMES[afterwards ?? when]})`);
     // A command with no `unless` runs whatever the values in it turn out to be.
     const doubt = frame.unsure ?? (description.offline ? undefined : gap);
     const state = doubt ? { state: doubt.state, reason: doubt.message } : { state: "change" as const };
-    plan.add(frame, { ...entry, ...rest, ...shown, ...state, summary, undos: putBack });
+    plan.add(frame, Object.assign(entry, inspection.change, shown, state, { summary, undos: putBack }));
     frame.upstream.pending ??= entry.title;
     return standIn(doubt ?? true, later());
   }
@@ -122,7 +122,7 @@ export function previewFault(frame: Frame, step: Step, what: Entry | string, err
   else if (pending) verdict = { state: "deferred", reason: `comes after "${pending}"; for now, ${message}` };
   else if (unread || frame.mendable) verdict = { state: "unknown", reason: message };
   else verdict = { state: "fails", reason: message, refused: error instanceof Refused };
-  plan.add(frame, { ...entry, ...verdict });
+  plan.add(frame, Object.assign(entry, verdict));
   if (entry.changes || !cause) frame.upstream.pending ??= entry.title;
   const stand =
     plan.offline && cause === OFFLINE

@@ -53,8 +53,16 @@ export function sortHosts(hosts: Iterable<string>): string[] {
     .map(({ host }) => host);
 }
 
+/** Line after line of a plan names the same hosts. */
+let lastFolded = { given: "", text: "" };
+
 /** "cp-[1:3], w-[1:200]", with at most about `most` ranges. */
-export const foldHosts = (hosts: Iterable<string>, most = Infinity): string => foldInOrder(sortHosts(hosts), most);
+export function foldHosts(hosts: Iterable<string>, most = Infinity): string {
+  const names = [...hosts];
+  const given = `${most}\n${names.join("\n")}`;
+  if (given !== lastFolded.given) lastFolded = { given, text: foldInOrder(sortHosts(names), most) };
+  return lastFolded.text;
+}
 
 /** The hosts that a list of things names, folded. */
 export const hostsOf = (things: { host?: string }[], most?: number): string =>

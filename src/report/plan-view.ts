@@ -75,13 +75,12 @@ function labelOf({ offline }: Pick<Plan, "offline">, line: PlanLine): string {
 export function entryOf(plan: Pick<Plan, "offline">, alike: [PlanLine, ...PlanLine[]], verbose: boolean): Entry {
   const [line] = alike;
   const unread = isUnread(plan, line);
-  const shownFor = `shown for ${foldHosts(line.hosts, 1)}; the others differ only in host name and addresses`;
   const remarks = [
     // One that ends in an ellipsis is the start of the script below it.
     line.summary !== line.title && !(line.detail && line.summary?.endsWith("…")) && line.summary,
     !unread && line.reason,
     ...(line.undos ?? []).map((undo) => `undo: ${undo}`),
-    alike.length > 1 && shownFor,
+    alike.length > 1 && `shown for ${foldHosts(line.hosts, 1)}; the others differ only in host name and addresses`,
   ];
   const hosts = alike.flatMap((other) => other.hosts);
   return {

@@ -92,11 +92,14 @@ export function during<T>(evaluation: Evaluation, work: () => T): T {
 }
 
 export const HOST_NAME = Symbol("host");
+const IS_VIEW = Symbol("view");
 const views = new WeakMap<object, object>();
 
 const converting: ProxyHandler<object> = {
-  get: (target, key) => toCel(Reflect.get(target, key), key === "length" && Array.isArray(target)),
+  get: (target, key) => key === IS_VIEW || toCel(Reflect.get(target, key), key === "length" && Array.isArray(target)),
 };
+
+const isView = (value: object) => (value as { [IS_VIEW]?: true })[IS_VIEW] === true;
 
 /** CEL wants BigInt for whole numbers. Maps and lists are converted only as far as they are read. */
 export function toCel(value: unknown, keepNumber = false): unknown {
@@ -106,11 +109,12 @@ export function toCel(value: unknown, keepNumber = false): unknown {
     return value;
   }
   if (typeof value !== "object" || value === null) return value;
+  if (isView(value)) return value;
+  if (value instanceof Lazy || value instanceof NotKnown) return toCel(force(value));
   const known = views.get(value);
   if (known) return known;
-  if (value instanceof Lazy || value instanceof NotKnown) return toCel(force(value));
   const view = new Proxy((isHostReference(value) && current?.around.hostView(value.$host)) || value, converting);
-  views.set(value, view).set(view, view);
+  views.set(value, view);
   return view;
 }
 
@@ -135,7 +139,7 @@ export function fromCel(value: unknown, built?: (text: string) => void): unknown
   if (value instanceof Date) return value.toISOString();
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
   if (HOST_NAME in value) return { $host: value[HOST_NAME] };
-  const hear = views.get(value) === value ? undefined : built;
+  const hear = isView(value) ? undefined : built;
   if (Array.isArray(value)) return Array.from(value, (item) => fromCel(item, hear));
   const entries = value instanceof Map ? [...value] : Object.entries(value);
   return Object.fromEntries(entries.map(([key, item]) => [key, fromCel(item, hear)]));
