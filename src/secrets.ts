@@ -17,6 +17,8 @@ const SHORT = 6;
 const SHORTEST_LINE = 12;
 /** A regular expression has a size limit, so a longer secret is looked for as plain text. */
 const LONG = 200;
+/** The search is built again once this share of the secrets is newer than it. */
+const NEW_SHARE = 1 / 32;
 
 /** The values that must reach no log, journal or plan. */
 export class Secrets {
@@ -24,6 +26,8 @@ export class Secrets {
   private readonly labels = new Map<string, string | undefined>();
   private readonly byLabel = new Map<string, string>();
   private search?: { long: string[]; pattern: RegExp };
+  /** Added since the search was built. Building it for each of thousands would take quadratic time. */
+  private readonly newer: string[] = [];
 
   add(value: string, label?: string): void {
     if (value.trim() === "") return;
@@ -31,7 +35,7 @@ export class Secrets {
     if (labelled) this.byLabel.set(label, value);
     if (!labelled && this.labels.has(value)) return;
     this.labels.set(value, labelled ? label : undefined);
-    this.search = undefined;
+    this.newer.push(value);
     const lines = value.split("\n").filter((line) => line.trim().length >= SHORTEST_LINE);
     for (const part of [value, ...lines]) this.add(part.trim());
   }
@@ -48,6 +52,10 @@ export class Secrets {
   }
 
   hide(text: string): string {
+    const { newer } = this;
+    if (newer.length > this.labels.size * NEW_SHARE || newer.some((secret) => text.includes(secret))) {
+      this.search = undefined;
+    }
     const { long, pattern } = (this.search ??= this.prepare());
     const mark = (secret: string) => {
       const label = this.labels.get(secret);
@@ -73,6 +81,7 @@ export class Secrets {
   }
 
   private prepare() {
+    this.newer.length = 0;
     const values = [...this.labels.keys()].sort((a, b) => b.length - a.length);
     const literals = values
       .filter(({ length }) => length <= LONG)

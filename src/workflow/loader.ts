@@ -62,6 +62,8 @@ export class Loader {
 
     const reader = new Reader(document, emptyWorkflow(file), this.library);
     this.findModules(reader);
+    // It is read again once its modules are here.
+    if (this.wanted.size > 0 && callers.length === 0) return { workflow: reader.workflow, problems: [] };
     readWorkflow(reader, (used, from) => whole(this.readFile(used, from, [...callers, file])));
     const loaded = { workflow: reader.workflow, problems: reader.problems };
     if (this.wanted.size === 0) this.loaded.set(file, loaded);

@@ -4,6 +4,7 @@ import { suggest } from "../source/suggest.ts";
 import { isRecord } from "../source/values.ts";
 import { isTemplated, referencesOf } from "./expression/template.ts";
 import { keysAt, type Path } from "./issues.ts";
+import { StepIds } from "./known-names.ts";
 import { readAction } from "./read-action.ts";
 import { readUses, type UsedWorkflows } from "./read-uses.ts";
 import type { Reader } from "./reader.ts";
@@ -50,10 +51,10 @@ export class StepReader {
     const option = (key: string) => (key in written ? reader.template([...path, key], visible) : undefined);
     const [name, at, exclusive, retries, timeout] = ["name", "at", "exclusive", "retries", "timeout"].map(option);
     const recover = "recover" in written ? this.steps([...path, "recover"], branch(visible)) : undefined;
-    const before = new Set(visible.ids);
+    const before = visible.ids.own.length;
     const body = this.body(written, path, visible, ownKeys);
     const id = typeof written.id === "string" ? written.id : undefined;
-    const innerIds = [...visible.ids].filter((inner) => visible.ids === outer.ids && !before.has(inner));
+    const innerIds = visible.ids === outer.ids ? visible.ids.own.slice(before) : [];
     if (id && outer.ids.has(id)) reader.complain([...path, "id"], `an earlier step already has the id "${id}"`);
     if (id) for (const { ids } of [outer, visible]) ids.add(id);
     const repeatUntil = reader.condition([...path, "repeat_until"], visible);
@@ -182,7 +183,7 @@ export class StepReader {
 }
 
 /** Ids given from here on are not seen outside. */
-const branch = (visible: Visible): Visible => ({ ...visible, ids: new Set(visible.ids) });
+const branch = (visible: Visible): Visible => ({ ...visible, ids: new StepIds(visible.ids) });
 
 function identityOf(written: Record<string, unknown>): string {
   const {

@@ -4,6 +4,7 @@ import { suggest } from "../source/suggest.ts";
 import { isRecord } from "../source/values.ts";
 import { referencesOf } from "./expression/template.ts";
 import { inDependencyOrder } from "./graph.ts";
+import { ancestry, type KnownNames, StepIds } from "./known-names.ts";
 import { coerceParam } from "./params.ts";
 import { StepReader } from "./read-step.ts";
 import type { UsedWorkflows } from "./read-uses.ts";
@@ -14,8 +15,8 @@ import type { Step } from "./types.ts";
 
 const keysOf = (value: unknown) => Object.keys(isRecord(value) ? value : {});
 
-function topLevel(tasks: Set<string>): Visible {
-  return { host: false, place: false, locals: [], ids: new Set(), tasks, deferred: false };
+function topLevel(tasks: KnownNames): Visible {
+  return { host: false, place: false, locals: [], ids: new StepIds(), tasks, deferred: false };
 }
 
 /** Fills in `reader.workflow`. */
@@ -95,7 +96,7 @@ function readAsOneTask(reader: Reader, steps: Step[]): void {
     body: { kind: "block", steps },
     innerIds: [],
   };
-  tasks.push({ name: name.replaceAll("/", "-"), needs: [], ancestors: new Set(), step });
+  tasks.push({ name: name.replaceAll("/", "-"), needs: [], step });
 }
 
 function readTasks(reader: Reader, steps: StepReader): void {
@@ -115,12 +116,10 @@ function readTasks(reader: Reader, steps: StepReader): void {
       ["tasks", path[0] ?? "", "needs"],
       `these tasks wait for each other in a cycle: ${path.join(" → ")}`,
     );
-  const ancestorsOf = new Map<string, Set<string>>();
-  for (const name of inDependencyOrder(needs, onCycle)) {
-    const direct = needs.get(name) ?? [];
-    const ancestors = new Set(direct.flatMap((needed) => [needed, ...(ancestorsOf.get(needed) ?? [])]));
-    ancestorsOf.set(name, ancestors);
-    const step = steps.step(["tasks", name], topLevel(ancestors), ["needs"]);
-    if (step) reader.workflow.tasks.push({ name, needs: direct, ancestors, step });
+  const ordered = new Map(inDependencyOrder(needs, onCycle).map((name) => [name, needs.get(name) ?? []]));
+  const ancestorsOf = ancestry(ordered);
+  for (const [name, direct] of ordered) {
+    const step = steps.step(["tasks", name], topLevel(ancestorsOf([name])), ["needs"]);
+    if (step) reader.workflow.tasks.push({ name, needs: direct, step });
   }
 }

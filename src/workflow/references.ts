@@ -1,6 +1,7 @@
 import type { Position } from "../errors.ts";
 import { suggest } from "../source/suggest.ts";
 import type { Reference } from "./expression/expression.ts";
+import type { KnownNames, StepIds } from "./known-names.ts";
 import type { Reader } from "./reader.ts";
 import type { Workflow } from "./types.ts";
 
@@ -12,16 +13,16 @@ export interface Visible {
   /** Loop values, and `object`. */
   locals: string[];
   /** Shared along a run of steps, and growing as they are read. */
-  ids: Set<string>;
-  tasks: Set<string>;
+  ids: StepIds;
+  tasks: KnownNames;
   /** It is inside `defer`. */
   deferred: boolean;
 }
 
 export const GLOBAL_NAMES = ["params", "vars", "host", "groups", "live", "steps", "tasks", "run"];
-const FIELDS: Record<string, string[]> = {
-  host: ["name", "address", "node", "groups", "vars", "facts"],
-  run: ["id", "state_dir", "limited"],
+const FIELDS: Record<string, KnownNames> = {
+  host: new Set(["name", "address", "node", "groups", "vars", "facts"]),
+  run: new Set(["id", "state_dir", "limited"]),
 };
 
 /** With those of the variables that they name. */
@@ -58,23 +59,24 @@ function faultOf(reference: Reference, visible: Visible, reader: Reader) {
     const param = reader.workflow.params.has(name) ? `did you mean "params.${name}"?` : undefined;
     return { message: `unknown name "${name}"`, hint: param ?? suggest(name, [...GLOBAL_NAMES, ...visible.locals]) };
   }
-  if (name === "steps") return unknownKey(reference, [...visible.ids], "is not the id of an earlier step");
+  if (name === "steps") return unknownKey(reference, visible.ids, "is not the id of an earlier step");
   if (name !== "tasks") return unknownKey(reference, globalKeys(name, reader));
   const exists = key !== undefined && reader.at(["tasks", key]) !== undefined;
-  return unknownKey(reference, [...visible.tasks], exists ? "is not on this task's `needs` path" : "is not a task");
+  return unknownKey(reference, visible.tasks, exists ? "is not on this task's `needs` path" : "is not a task");
 }
 
-function globalKeys(name: string, { workflow, library }: Reader): string[] | undefined {
-  if (name === "params" || name === "vars") return [...workflow[name].keys()];
-  if (name === "groups" || name === "live") return library.inventory && [...library.inventory.groups.keys()];
+function globalKeys(name: string, { workflow, library }: Reader): KnownNames | undefined {
+  if (name === "params" || name === "vars") return workflow[name];
+  if (name === "groups" || name === "live") return library.inventory?.groups;
   return FIELDS[name];
 }
 
-function unknownKey({ name, key }: Reference, known: string[] | undefined, fault?: string) {
-  if (key === undefined || !known || known.includes(key)) return undefined;
-  const dashed = known.find((candidate) => candidate.startsWith(`${key}-`));
+function unknownKey({ name, key }: Reference, known: KnownNames | undefined, fault?: string) {
+  if (key === undefined || !known || known.has(key)) return undefined;
+  const candidates = [...known.keys()];
+  const dashed = candidates.find((candidate) => candidate.startsWith(`${key}-`));
   return {
     message: fault ? `"${key}" ${fault}` : `${name} has no "${key}"`,
-    hint: dashed ? `a name with a dash is written ${name}["${dashed}"]` : suggest(key, known),
+    hint: dashed ? `a name with a dash is written ${name}["${dashed}"]` : suggest(key, candidates),
   };
 }

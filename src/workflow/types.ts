@@ -50,8 +50,6 @@ export interface Step {
 export interface Task {
   name: string;
   needs: string[];
-  /** Every task on a `needs` path before it. */
-  ancestors: Set<string>;
   step: Step;
 }
 

@@ -1,4 +1,6 @@
 import type { TaskNode } from "../../engine/events.ts";
+import { ancestry } from "../../workflow/known-names.ts";
+import { groupBy } from "../text.ts";
 import { html, type Markup } from "./markup.ts";
 import type { Tone } from "./parts.ts";
 
@@ -39,10 +41,10 @@ const shorten = (text: string) => (text.length > NAME_LENGTH ? `${text.slice(0, 
 function slotsOf(nodes: GraphNode[]): Slot[] {
   const slots: Slot[] = [];
   const boxes = new Map<string, Slot>();
-  const ancestors = new Map<string, Set<string>>();
-  for (const node of inDependencyOrder(nodes)) {
-    const implied = new Set(node.needs.flatMap((need) => [...(ancestors.get(need) ?? [])]));
-    ancestors.set(node.name, new Set([...implied, ...node.needs]));
+  const ordered = inDependencyOrder(nodes);
+  const ancestorsOf = ancestry(new Map(ordered.map(({ name, needs }) => [name, needs])));
+  for (const node of ordered) {
+    const implied = ancestorsOf(node.needs);
     // An edge that a longer path implies would only clutter the picture.
     const parents = node.needs.filter((need) => !implied.has(need)).flatMap((need) => boxes.get(need) ?? []);
     const row = Math.max(-1, ...parents.map((parent) => parent.row)) + 1;
@@ -64,8 +66,9 @@ function slotsOf(nodes: GraphNode[]): Slot[] {
 function arrange(slots: Slot[], rows: number): number {
   const pull = ({ from }: Slot) => from.reduce((sum, { x }) => sum + x / from.length, 0);
   let widest = 0;
+  const byRow = groupBy(slots, ({ row }) => String(row));
   for (let row = 0; row < rows; row++) {
-    const inRow = slots.filter((slot) => slot.row === row).sort((a, b) => pull(a) - pull(b));
+    const inRow = (byRow.get(String(row)) ?? []).sort((a, b) => pull(a) - pull(b));
     const width = inRow.reduce((sum, slot) => sum + slot.width + GAP, 0);
     let left = -width / 2;
     for (const slot of inRow) {
