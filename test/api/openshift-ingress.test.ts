@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { CONTROLLERS, NODES, ROUTERS } from "../support/openshift/client.ts";
-import { changesOf, MASTERS, messagesOf, notesOf, settled, startOpenShift } from "../support/openshift/index.ts";
+import { changesOf, MASTERS, messagesOf, settled, startOpenShift } from "../support/openshift/index.ts";
 import { hasOutside } from "../support/outside.ts";
 import { until } from "../support/processes.ts";
 
@@ -87,7 +87,7 @@ describe.skipIf(!hasOutside)("the Router fault", () => {
       await cluster.version.setOperator("etcd");
     });
     expect([installed.code, changesOf(installed)]).toEqual([0, []]);
-    expect(notesOf(installed)).toBe("OpenShift 4.15.2 is installed.");
+    expect(installed.events.at(-1).outputs).toEqual({ version: "4.15.2" });
     expect(new Set(await routerNodes()).size).toBe(2);
     expect(await cluster.diagnose()).toEqual([]);
   });

@@ -137,12 +137,13 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
     const requests = await Promise.all([...ALL, "stranger"].map((node) => ask(node, BOOTSTRAPPER)));
     expect((await cluster.diagnose()).map(({ cause }) => cause)).toContain("pending-certificate-requests");
 
-    const result = await cluster.planThenRun("openshift/recover", { stable_for: "0s" }, async (recovering) => {
+    const result = await cluster.planThenRun("openshift/recover", { stable_for: "1s" }, async (recovering) => {
       await Promise.all(
         ALL.map(async (node, at) => {
           await signed(requests[at]);
+          const serving = await ask(node, `system:node:${node}`, `DNS:${node}`);
           await nodes.start(node);
-          await signed(await ask(node, `system:node:${node}`, `DNS:${node}`));
+          await signed(serving);
         }),
       );
       await recovering.printed(/members are starting/);

@@ -84,4 +84,6 @@ tasks:
       - name: Wait for the ingress operator
         if: params.controller == "default"
         wait: {kind: clusteroperators.config.openshift.io, name: ingress}
-      - note: The routers are ready on ${{ steps.running.outputs.nodes.sort().join(", ") }}.
+
+outputs:
+  nodes: ${{ tasks.routers.steps.running.outputs.nodes.sort() }}

@@ -4,7 +4,7 @@ params:
   power_timeout: {type: duration, default: 20m, description: "How long to wait for the masters, and for the API"}
   start_timeout: {type: duration, default: 15m, description: How long the nodes or a backend get to come up}
   operator_timeout: {type: duration, default: 45m, description: How long the operators get to settle}
-  stable_for: {type: duration, default: 30s, description: How long all of them must stay ready without a break}
+  stable_for: {type: duration, default: 30s, description: "How long they must stay ready, and how long no new certificate request must come"}
   relax_webhooks:
     type: bool
     default: false
@@ -49,7 +49,9 @@ tasks:
         name: Read the nodes
         get: {kind: Node}
       - uses: ../parts/approve-node-requests.yaml
+        timeout: 12h
         with:
+          quiet: ${{ params.stable_for }}
           nodes: ${{ steps.nodes.objects.map(n, n.metadata.name) }}
           patience: ${{ params.start_timeout }}
 
@@ -78,8 +80,9 @@ tasks:
       - name: Wait for every node
         wait: {kind: Node}
         timeout: ${{ params.start_timeout }}
-      - name: Wait for the version, every operator and every pool
-        cluster_ready: {stable_for: "${{ params.stable_for }}"}
+      # Not for the pools: one node that an admin has cordoned keeps its pool from ever being Updated.
+      - name: Wait for every operator
+        wait: {kind: clusteroperators.config.openshift.io, stable_for: "${{ params.stable_for }}"}
         timeout: ${{ params.operator_timeout }}
 
   leftovers:

@@ -88,7 +88,7 @@ tasks:
         on_nodes: ${{ vars.masters.slice(0, 1) }}
         script: *backup
         env: {FOLDER: "${{ params.backup_dir }}"}
-      - note: etcd is backed up in ${{ params.backup_dir }} on ${{ (steps.chosen.outputs.hosts + vars.masters)[0] }}.
+      - note: The place of the etcd backup is ${{ params.backup_dir }} on ${{ (steps.chosen.outputs.hosts + vars.masters)[0] }}.
 
   empty:
     name: Cordon and empty the nodes

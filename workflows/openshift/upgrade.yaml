@@ -41,7 +41,6 @@ tasks:
         request_release:
           version: ${{ params.openshift_version }}
           image: ${{ vars.found.image }}
-          nodes: ${{ vars.found.nodes }}
       - name: Wait until the cluster accepts it
         release_accepted: ${{ params.openshift_version }}
         timeout: ${{ params.accept_timeout }}

@@ -21,11 +21,10 @@ tasks:
         timeout: ${{ params.bootstrap_timeout }}
 
   operators:
-    name: Operators
+    name: Wait for the version, every operator and every pool
     needs: [bootstrap]
-    steps:
-      - id: cluster
-        name: Wait for the version, every operator and every pool
-        cluster_ready: {stable_for: "${{ params.stable_for }}"}
-        timeout: ${{ params.install_timeout }}
-      - note: OpenShift ${{ steps.cluster.outputs.version }} is installed.
+    cluster_ready: {stable_for: "${{ params.stable_for }}"}
+    timeout: ${{ params.install_timeout }}
+
+outputs:
+  version: ${{ tasks.operators.outputs.version }}

@@ -3,16 +3,16 @@ import { defineAction } from "../../action.ts";
 import { Api } from "../../kube/api.ts";
 import { pending } from "../../poll.ts";
 import { conditionIs, describeCondition, statusOf } from "../../readiness/fields.ts";
+import { NODES, POOLS } from "../../readiness/kinds.ts";
 import { polledGate } from "../control-plane/shared.ts";
 import { patch } from "../kube/patch.ts";
-import { CLUSTER_VERSION, reboots } from "./survey.ts";
+import { CLUSTER_VERSION, reboots, survey, upgradedNodes } from "./survey.ts";
 import type { VersionStatus } from "./upgrade-rules.ts";
 
 const request = z.strictObject({
   request_release: z.strictObject({
     version: z.string().min(1),
     image: z.string().min(1),
-    nodes: z.array(z.string()).default([]).describe("Those that will reboot, for the plan"),
   }),
 });
 
@@ -28,7 +28,7 @@ const asPatch = ({ request_release: { version, image } }: Request) => ({
   },
 });
 
-const describeRequest = ({ request_release: { version, nodes } }: Request) => ({
+const describeRequest = ({ request_release: { version } }: Request, nodes = ["the nodes of every unpaused pool"]) => ({
   summary: `ask the cluster to go to ${version}`,
   disruptions: [{ kind: "irreversible" as const, target: `the upgrade to ${version}` }, ...reboots(nodes)],
 });
@@ -40,7 +40,9 @@ export const requestRelease = defineAction<Request, Patched>({
   describe: describeRequest,
   async inspect(given, context) {
     const found = await patch.inspect(asPatch(given), context);
-    return found.state === "change" ? { ...found, change: { ...found.change, ...describeRequest(given) } } : found;
+    if (found.state !== "change") return found;
+    const nodes = upgradedNodes(await survey(context, [POOLS, NODES]));
+    return { ...found, change: { ...found.change, ...describeRequest(given, nodes) } };
   },
   async apply(given, data, context) {
     await patch.apply?.(asPatch(given), data, context);

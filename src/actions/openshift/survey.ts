@@ -3,8 +3,8 @@ import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { ObjectSet, type Query, type Surroundings } from "../../readiness/index.ts";
-import { CLUSTER_VERSIONS } from "../../readiness/kinds.ts";
-import { nodesOf } from "../../readiness/rules/machine-config-pool.ts";
+import { CLUSTER_VERSIONS, POOLS } from "../../readiness/kinds.ts";
+import { isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts";
 
 export const CLUSTER_VERSION = { ...CLUSTER_VERSIONS, name: "version" };
 
@@ -25,5 +25,11 @@ export function clusterVersionIn(objects: ObjectSet): KubeObject {
 export const nodeNamesOf = (pools: readonly KubeObject[], around: Surroundings): string[] => [
   ...new Set(pools.flatMap((pool) => nodesOf(pool, around)).map(({ metadata }) => metadata.name)),
 ];
+
+export const upgradedNodes = (objects: ObjectSet): string[] =>
+  nodeNamesOf(
+    objects.held(POOLS).filter((pool) => !isPaused(pool)),
+    objects,
+  );
 
 export const reboots = (nodes: string[]): Disruption[] => nodes.map((target) => ({ kind: "reboot", target }));

@@ -11,7 +11,7 @@ import { CLUSTER_OPERATORS, NODE_LEASES, NODES, POOLS } from "../../readiness/ki
 import type { PodSpec } from "../../readiness/pods.ts";
 import { isPaused, POOL_QUERIES } from "../../readiness/rules/machine-config-pool.ts";
 import { read } from "../control-plane/shared.ts";
-import { CLUSTER_VERSION, clusterVersionIn, nodeNamesOf, survey } from "./survey.ts";
+import { CLUSTER_VERSION, clusterVersionIn, survey, upgradedNodes } from "./survey.ts";
 import {
   ADMIN_ACKS,
   ADMIN_GATES,
@@ -63,8 +63,6 @@ async function assess(wanted: Options, clusterVersion: KubeObject, objects: Obje
   }
   const { image, obstacles } = findRelease(clusterVersion, wanted);
   const gates = minor ? openGates(objects, `${from.major}.${from.minor}`) : [];
-  const unpaused = objects.held(POOLS).filter((pool) => !isPaused(pool));
-  const nodes = nodeNamesOf(unpaused, objects);
   // A cluster of one node is not drained.
   const isDrained = !wanted.strict_budgets && objects.held(NODES).length > 1;
   obstacles.push(
@@ -74,14 +72,14 @@ async function assess(wanted: Options, clusterVersion: KubeObject, objects: Obje
       .map(([key, text]) => `an administrator must read this, and then name ${key} in acknowledge: ${oneLine(text)}`),
     ...pausedPools(objects, wanted.paused_pools),
     ...unhealthy(clusterVersion, objects),
-    ...(isDrained ? await blockingBudgets(context, nodes) : []),
+    ...(isDrained ? await blockingBudgets(context, upgradedNodes(objects)) : []),
   );
   if (obstacles.length > 0) {
     const rest = obstacles.length > SHOWN ? [`and ${obstacles.length - SHOWN} more`] : [];
     const lines = [`the upgrade from ${from.raw} to ${to.raw} is not started:`, ...obstacles.slice(0, SHOWN), ...rest];
     throw new Refused(lines.join("\n- "));
   }
-  return { requested: false, image, nodes, acknowledge: gates.map(([key]) => key) };
+  return { requested: false, image, acknowledge: gates.map(([key]) => key) };
 }
 
 export const upgradeCheck = defineAction({
@@ -103,7 +101,7 @@ export const upgradeCheck = defineAction({
       if (asked?.version && asked.version !== wanted.version) {
         throw new Refused(`the cluster is at ${wanted.version}, but an upgrade to ${asked.version} has been requested`);
       }
-      return read({ requested: true, image: desired.image, nodes: [], acknowledge: [], paused });
+      return read({ requested: true, image: desired.image, acknowledge: [], paused });
     }
     if (history[0]?.state !== "Completed") {
       throw new Refused(

@@ -115,12 +115,14 @@ export function machineConfigOperator(api) {
     const behind = nodes.filter((node) => node.metadata.annotations?.[CURRENT] !== spec.configuration.name);
     const isDone = behind.length === 0;
     const updated = nodes.length - behind.length;
+    const cordoned = nodes.filter((node) => node.spec.unschedulable).length;
     const status = {
       observedGeneration: metadata.generation,
       configuration: isDone ? spec.configuration : pool.status?.configuration,
       machineCount: nodes.length,
       updatedMachineCount: updated,
-      readyMachineCount: updated,
+      readyMachineCount: Math.max(updated - cordoned, 0),
+      unavailableMachineCount: cordoned,
       conditions: [condition("Updated", isDone), condition("Updating", !isDone && !spec.paused)],
     };
     await api.ensure(`${POOLS}/${metadata.name}/status`, pool, { status });
