@@ -57,10 +57,17 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
     });
     await settled(api);
     await until("the pods", async () => (await running()).length === 3);
+    await until(
+      "the budget",
+      async () => (await api.list("/apis/policy/v1/poddisruptionbudgets"))[0].status.disruptionsAllowed,
+    );
   });
   afterAll(() => cluster?.stop());
 
-  const running = async () => (await api.list("/api/v1/pods")).filter(({ status }) => status.phase === "Running");
+  const running = async () =>
+    (await api.list("/api/v1/pods")).filter(
+      ({ status, metadata }) => status.phase === "Running" && !metadata.deletionTimestamp,
+    );
   const cordoned = async () =>
     (await api.list(NODES)).filter(({ spec }) => spec.unschedulable).map(({ metadata }) => metadata.name);
 
@@ -118,7 +125,7 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
     expect(result.output + JSON.stringify(result.plan)).not.toContain(btoa("the signer's key"));
     expect(await cordoned()).toEqual(ALL);
     expect((await running()).map(({ spec }) => spec.containers[0].name).sort()).toEqual(["router", "scratch"]);
-    expect(notesOf(result)).toMatch(/2 pods not evicted.*default\/scratch/);
+    expect(notesOf(result)).toMatch(/2 pods will stop.*default\/scratch/);
 
     const [backup, ...powerOffs] = nodes.commands;
     expect(backup.command.at(-1)).toContain("cluster-backup.sh");
@@ -151,7 +158,7 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
     });
     expect(result.code, messagesOf(result)).toBe(0);
     expect(await cordoned()).toEqual(["w-3"]);
-    expect(await running()).toHaveLength(3);
+    await until("the evicted router", async () => (await running()).length === 3);
     expect(notesOf(result)).toContain("stranger-client is not approved: stranger is not a known node");
 
     const again = await cluster.planThenRun("openshift/recover", { stable_for: "0s" });

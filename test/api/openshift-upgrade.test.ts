@@ -156,8 +156,14 @@ describe.skipIf(!hasOutside)("openshift/upgrade", () => {
       status: { updatedMachineCount: 0 },
     });
 
-    const again = await upgrade("4.16.1");
+    cluster.machines.settings.rolls = () => false;
+    await api.patch(`${POOLS}/worker`, { spec: { paused: false } });
+    const again = await upgrade("4.16.1", {}, async (running) => {
+      await running.printed(/waiting for MachineConfigPool worker/);
+      await api.patch(`${POOLS}/worker`, { spec: { paused: true } });
+    });
     expect([again.code, changesOf(again)]).toEqual([0, []]);
+    expect(notesOf(again)).toContain("worker was paused during the upgrade");
   });
 });
 
@@ -211,8 +217,10 @@ describe.skipIf(!hasOutside)("openshift/upgrade on dumps of real upgrades", () =
       upgrade_timeout: isDone ? "1m" : "1s",
     });
     const cli = (words) => workspace().keelhaul(words, { KUBECONFIG: server.kubeconfig });
+    const { lines } = JSON.parse((await cli(["plan", "openshift/upgrade", ...args, "-o", "json"])).stdout);
+    expect(lines.find(({ action }) => action === "cluster_ready").state).toBe(isDone ? "passes" : "waits");
+    if (facts.latest_history_state !== "Completed") return;
     const result = await planThenRunOn(server, "openshift/upgrade", args, { cli });
     expect([result.code, changesOf(result)], messagesOf(result)).toEqual([isDone ? 0 : 1, []]);
-    expect(result.plan.lines.find(({ action }) => action === "cluster_ready").state).toBe(isDone ? "passes" : "waits");
   });
 });

@@ -2,6 +2,7 @@ name: openshift/recover
 description: Bring an OpenShift cluster back after a shutdown or a power cut, doing only what is needed
 params:
   power_timeout: {type: duration, default: 20m, description: "How long to wait for the masters, and for the API"}
+  node_patience: {type: duration, default: 2m, description: How long the cordons stay while a node is not back}
   start_timeout: {type: duration, default: 15m, description: How long the nodes or a backend get to come up}
   operator_timeout: {type: duration, default: 45m, description: How long the operators get to settle}
   stable_for: {type: duration, default: 30s, description: "How long they must stay ready, and how long no new certificate request must come"}
@@ -9,6 +10,9 @@ params:
     type: bool
     default: false
     description: Let a webhook that keeps its own backend from starting fail open, until that backend serves
+
+vars:
+  nodes: ${{ steps.nodes.objects.map(n, n.metadata.name) }}
 
 tasks:
   power:
@@ -40,25 +44,23 @@ tasks:
     wait: {kind: Namespace, name: kube-system}
     timeout: ${{ params.power_timeout }}
 
-  # The next four run side by side: each may be what another is waiting for.
-  requests:
-    name: Certificate requests
+  # These run beside the two cures below: each may be what another is waiting for.
+  nodes:
+    name: Certificate requests and cordons
     needs: [api]
     steps:
       - id: nodes
         name: Read the nodes
         get: {kind: Node}
+      # Uncordoned any sooner, the first node to come back would be given the pods of all the others.
       - uses: ../parts/approve-node-requests.yaml
         timeout: 12h
-        with:
-          quiet: ${{ params.stable_for }}
-          nodes: ${{ steps.nodes.objects.map(n, n.metadata.name) }}
-          patience: ${{ params.start_timeout }}
-
-  cordons:
-    name: What a shutdown left
-    needs: [api]
-    uses: ../parts/lift-own-cordons.yaml
+        with: {nodes: "${{ vars.nodes }}", patience: "${{ params.node_patience }}", quiet: "${{ params.stable_for }}"}
+      - uses: ../parts/lift-own-cordons.yaml
+      - name: Go on for the nodes that are late
+        uses: ../parts/approve-node-requests.yaml
+        timeout: 12h
+        with: {nodes: "${{ vars.nodes }}", patience: "${{ params.start_timeout }}", quiet: "${{ params.stable_for }}"}
 
   aggregated-apis:
     name: Aggregated APIs
@@ -72,7 +74,7 @@ tasks:
 
   operators:
     name: Nodes and operators
-    needs: [services, requests, cordons, aggregated-apis, webhooks]
+    needs: [services, nodes, aggregated-apis, webhooks]
     steps:
       - name: Check that pods can be made
         assert: tasks.webhooks.outputs.unresolved == ""

@@ -58,3 +58,8 @@ tasks:
       - name: Check that it is the release that was asked for
         assert: steps.cluster.outputs.version == params.openshift_version
         message: The cluster is at ${{ steps.cluster.outputs.version }}, and not at ${{ params.openshift_version }}.
+      - id: pools
+        name: Look for pools that were paused meanwhile
+        get: {kind: machineconfigpools.machineconfiguration.openshift.io}
+      - each: ${{ steps.pools.objects.filter(p, p.spec.?paused.orValue(false) && !(p.metadata.name in vars.found.paused)) }}
+        note: {left: "MachineConfigPool ${{ item.metadata.name }} was paused during the upgrade, and was not waited for."}

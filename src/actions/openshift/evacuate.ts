@@ -8,7 +8,7 @@ import { Api } from "../../kube/api.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { isTimeout, within } from "../../poll.ts";
 import { counted, some, specOf } from "../../readiness/fields.ts";
-import type { PodSpec } from "../../readiness/pods.ts";
+import { isActive, type PodSpec } from "../../readiness/pods.ts";
 
 const options = z.strictObject({
   nodes: z.array(z.string().min(1)),
@@ -25,9 +25,10 @@ async function podsOf({ nodes }: Options, context: ReadContext): Promise<KubeObj
   return (await new Api(context).list(POD)).filter((pod) => wanted.has(nodeOf(pod)) && mustLeave(pod));
 }
 
-function noteStayers(pods: KubeObject[], context: ReadContext): void {
+function noteStayers(left: KubeObject[], context: ReadContext): void {
+  const pods = left.filter(isActive);
   if (pods.length === 0) return;
-  const text = `${counted(pods.length, "pod")} not evicted, for a budget or for local data, will stop with their nodes: ${some(pods.map(objectName), 10)}`;
+  const text = `${counted(pods.length, "pod")} will stop with their nodes, being held by a budget, or having local data or no controller: ${some(pods.map(objectName), 10)}`;
   context.note({ kind: "info", text });
 }
 
