@@ -16,7 +16,7 @@ describe.skipIf(!hasOutside)("OpenShift's faults on real nodes", () => {
   let lab;
   let api;
   beforeAll(async () => {
-    await useLab(process.env.OS_STATE ?? "installed", { reuse: !process.env.OS_STATE });
+    await useLab("installed", { reuse: true });
     lab = await dressLabAsOpenShift();
     ({ api } = lab);
   });
