@@ -30,6 +30,7 @@ vars:
   has_hosts: ${{ size(groups.control_plane) > 0 }}
   found: ${{ tasks["control-planes"].hosts[host.name].outputs }}
   live_nodes: ${{ live.control_plane + live.workers }}
+  known_nodes: ${{ vars.live_nodes.map(h, h.node) }}
   lost: ${{ (groups.control_plane + groups.workers).size() - size(vars.live_nodes) }}
   boots: >-
     ${{ toMap(live.control_plane.filter(h, h.name in tasks["control-planes"].hosts)
@@ -127,7 +128,7 @@ tasks:
     steps:
       - uses: ./parts/approve-node-requests.yaml
         with:
-          nodes: "${{ vars.has_hosts ? vars.live_nodes.map(h, h.node) : [] }}"
+          nodes: ${{ vars.known_nodes }}
           patience: ${{ params.start_timeout }}
       - name: Wait for every node
         if: "!vars.has_hosts"
@@ -179,3 +180,4 @@ tasks:
     name: What is left
     needs: [workloads]
     uses: ./parts/report-leftovers.yaml
+    with: {nodes: "${{ vars.known_nodes }}"}

@@ -1,5 +1,6 @@
 import type { ApplyContext, Undo } from "../action.ts";
 import { parseDuration } from "../duration.ts";
+import { Refused } from "../errors.ts";
 import { CONTAINERS } from "./containers.ts";
 import { outputOf } from "./sections.ts";
 import type { Component, Layout } from "./types.ts";
@@ -26,7 +27,7 @@ stop_all() {
 start_unit() { systemctl reset-failed "$1" 2>/dev/null || true; systemctl "$2" --no-block "$1"; }
 start_all() {
   [ -z "$ETCD_UNIT" ] || start_unit "$ETCD_UNIT" start
-  start_unit "$KUBELET" start
+  [ -z "$KUBELET" ] || start_unit "$KUBELET" start
 }`;
 
 // Back-off lives in the kubelet's memory, so a new kubelet starts every stopped container at once.
@@ -47,12 +48,29 @@ done`;
 /** How long requests in flight get, after any delay that the API server is told to keep for load balancers. */
 const DRAIN_TIME = 3000;
 
+/** etcd's unit alone needs no kubelet, and its host may have none. */
+const kubeletFor = (layout: Layout, components: Component[]) =>
+  components.length > 0 && components.every(({ unit }) => unit) ? [] : [layout.kubelet_unit];
+
+/** Processes are found by their container's name, so a namesake in another static pod would be ended too. */
+function requireDistinct(layout: Layout, components: Component[]): void {
+  for (const { name, container } of components) {
+    const namesake = Object.values(layout.components).find(
+      (each) => each.name !== name && each.container === container,
+    );
+    if (container && namesake) {
+      throw new Refused(`the static pods ${name} and ${namesake.name} both call a container ${container}: rename one`);
+    }
+  }
+}
+
 function environment(layout: Layout, components: Component[]): Record<string, string> {
+  requireDistinct(layout, components);
   const api = components.find(({ name }) => name === "kube-apiserver");
   const etcd = components.find(({ name }) => name === "etcd");
   const delay = parseDuration(api?.flags["shutdown-delay-duration"] ?? "") ?? 0;
   return {
-    KUBELET: layout.kubelet_unit,
+    KUBELET: kubeletFor(layout, components).join(""),
     CLIENTS: components.flatMap((each) => (each === api || each === etcd ? [] : (each.container ?? []))).join(" "),
     API: api?.container ?? "",
     API_GRACE: String(Math.ceil((delay + DRAIN_TIME) / 100)),
@@ -63,7 +81,7 @@ function environment(layout: Layout, components: Component[]): Record<string, st
 
 /** Record this before `stopComponents`. A reboot starts the same units, since none is disabled. */
 export function startKubeletUndo(layout: Layout, components: Component[] = []): Undo {
-  const units = [...components.flatMap(({ unit }) => unit ?? []), layout.kubelet_unit].join(" ");
+  const units = [...components.flatMap(({ unit }) => unit ?? []), ...kubeletFor(layout, components)].join(" ");
   const step = { run: "systemctl start --no-block $UNITS", env: { UNITS: units } };
   return { title: `start ${units}`, step, when: "failure" };
 }
@@ -74,7 +92,7 @@ export function startKubeletUndo(layout: Layout, components: Component[] = []): 
  */
 export async function stopComponents(context: ChangeContext, layout: Layout, components: Component[]): Promise<void> {
   const { shell, signal } = context;
-  const script = `${FUNCTIONS}\nsystemctl stop "$KUBELET"\nstop_all`;
+  const script = `${FUNCTIONS}\n[ -z "$KUBELET" ] || systemctl stop "$KUBELET"\nstop_all`;
   outputOf(await shell.exec({ script, env: environment(layout, components), signal }), shell, "stop the control plane");
 }
 

@@ -1,13 +1,35 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
-import { apiServiceName, apiserviceDeadlock, kubeletDisabled, untilAvailable } from "../lab/faults/index.ts";
-import { CONTROL_PLANES, currentBoot, keelhaul, kubeconfigFile, kubectl, ssh, useLab } from "../support/lab.ts";
+import {
+  apiServiceName,
+  apiserviceDeadlock,
+  cureDeadlockByHand,
+  kubeletDisabled,
+  untilAvailable,
+} from "../lab/faults/index.ts";
+import {
+  BUSYBOX,
+  CONTROL_PLANES,
+  currentBoot,
+  keelhaul,
+  kubeconfigFile,
+  kubectl,
+  putFiles,
+  ssh,
+  useLab,
+} from "../support/lab.ts";
 import { apiService, recover, runSteps, storyOf } from "../support/recover.ts";
 
 const GROUP = "metrics.k8s.io";
 const NAME = apiServiceName(GROUP);
 const KILLS = 25;
+const IDLE_POD = {
+  apiVersion: "v1",
+  kind: "Pod",
+  metadata: { name: "idle" },
+  spec: { containers: [{ name: "main", image: BUSYBOX, command: ["/pause"] }] },
+};
 const deadlock = () => apiserviceDeadlock({ powerCut: false });
 const leftInCluster = async () =>
   (await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).match(/keelhaul-(suspended|canary).*/g);
@@ -37,6 +59,12 @@ test(`recover, killed at ${KILLS} random instants, always resumes to the same en
     expect((await recover(0)).changes).toEqual([]);
   }
 }, 900_000);
+
+test("the benchmark's baseline cures the deadlock too", async () => {
+  await deadlock();
+  await cureDeadlockByHand();
+  await kubectl("get", "--raw", `/apis/${GROUP}/v1beta1`);
+});
 
 test("Deadlock with only a kubeconfig", async () => {
   await deadlock();
@@ -75,6 +103,18 @@ test("E3: all control planes restart and reboot at once as written, and one at a
     expect(code, output).toBe(0);
   }
   for (const host of CONTROL_PLANES) expect(boots).not.toContain(currentBoot(host).id);
+});
+
+test("a static pod of the user's own, off the host's network, is restarted too", async () => {
+  await putFiles("w-1", { "/etc/kubernetes/manifests/idle.yaml": JSON.stringify(IDLE_POD) });
+  expect(
+    (
+      await runSteps([
+        { hosts: "w-1", restart: "idle" },
+        { hosts: "w-1", restart: "idle" },
+      ])
+    ).code,
+  ).toBe(0);
 });
 
 test("a component that cannot start is reported with the end of its log", async () => {

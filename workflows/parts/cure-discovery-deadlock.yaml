@@ -4,7 +4,6 @@ params:
   start_timeout: {type: duration, default: 3m, description: How long a backend gets to come up}
 
 vars:
-  canary: keelhaul-canary-${{ sha256(run.id).substring(0, 10) }}
   names: ${{ steps.removed.outputs.names.join(", ") }}
 
 steps:
@@ -36,24 +35,9 @@ steps:
             restart: kube-controller-manager
             timeout: ${{ params.start_timeout }}
           - name: Prove that the controllers work
-            steps:
-              - defer:
-                  delete: {kind: ReplicaSet, namespace: kube-system, name: "${{ vars.canary }}"}
-              - name: Make an empty ReplicaSet
-                apply:
-                  apiVersion: apps/v1
-                  kind: ReplicaSet
-                  metadata: {name: "${{ vars.canary }}", namespace: kube-system}
-                  spec:
-                    replicas: 0
-                    selector: {matchLabels: {app: "${{ vars.canary }}"}}
-                    template:
-                      metadata: {labels: {app: "${{ vars.canary }}"}}
-                      spec: {containers: [{name: none, image: none}]}
-              - name: Wait until a controller has seen it
-                wait: {kind: ReplicaSet, namespace: kube-system, name: "${{ vars.canary }}"}
-                # With no hosts to restart it on, the kubelet's back-off of up to five minutes must run out.
-                timeout: "${{ size(groups.control_plane) > 0 ? params.start_timeout : '6m' }}"
+            uses: ./prove-controllers.yaml
+            # With no hosts to restart it on, the kubelet's back-off of up to five minutes must run out.
+            with: {start_timeout: "${{ size(groups.control_plane) > 0 ? params.start_timeout : '6m' }}"}
           - name: Wait for their backends
             backends_ready: ${{ steps.removed.objects }}
             timeout: ${{ params.start_timeout }}

@@ -1,5 +1,7 @@
 name: report-leftovers
 description: Approve the last certificate requests, and say what is still wrong but blocks nothing
+params:
+  nodes: {type: list, default: [], description: "The known nodes; if empty, the inventory's, or else the cluster's Nodes"}
 
 tasks:
   requests:

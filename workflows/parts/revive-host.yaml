@@ -13,7 +13,7 @@ vars:
   is_control_plane: ${{ "control_plane" in host.groups }}
 
 steps:
-  - name: Wait for the host
+  - name: Wait until the host answers
     wait: {command: "true"}
     timeout: ${{ params.host_timeout }}
   - id: layout

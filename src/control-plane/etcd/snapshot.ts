@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import { mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
@@ -37,7 +37,9 @@ export async function saveSnapshot(
   { signal, progress }: { signal: AbortSignal; progress: (bytes: number) => void },
 ): Promise<{ bytes: number; sha256: string }> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const partial = `${path}.${randomUUID()}.partial`;
+  const partial = `${path}.partial`;
+  // A run that was killed leaves one.
+  await rm(partial, { force: true });
   const file = await open(partial, "wx", 0o600);
   const hash = createHash("sha256");
   let bytes = 0;
