@@ -8,9 +8,9 @@ import { quorumOf, whyNotReady, whyNotRemove, whyNotStop } from "../../src/contr
 import { parseLayout, selectComponents } from "../../src/control-plane/layout.ts";
 import { isHolderGone, isSteady } from "../../src/control-plane/leader.ts";
 
-const probe = (sections) =>
+const probe = (sections: Record<string, string>) =>
   Object.entries(sections)
-    .map(([head, text]) => `\n@@keelhaul ${head} \n${text}`.replace(/^(\n@@keelhaul \S+ \S+) /, "$1"))
+    .map(([head, text]) => `\n@@keelhaul ${head.includes(" ") ? head : `${head} `}\n${text}`)
     .join("");
 const pod = (name, container) =>
   stringify({ apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers: [{ name, ...container }] } });
