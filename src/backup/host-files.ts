@@ -25,8 +25,10 @@ const ALWAYS = [
 /** Flags that name what a component writes, not what it needs. */
 const OUTPUT_FLAG = /(^|-)log-(path|file|dir)$/;
 
-// kubeadm keeps whole copies of etcd's data in tmp. A pipe hides tar's exit status, so it is passed round it.
-const PACK = `set --
+// kubeadm keeps copies of etcd's data in tmp, and people keep snapshots and audit logs beside the keys.
+// A pipe hides tar's exit status, so it is passed round it.
+const PACK = `set -f --
+SKIP="--exclude=etc/kubernetes/tmp --exclude=*.db --exclude=*.log --exclude=*.log.gz"
 while IFS= read -r path; do [ ! -e "$path" ] || set -- "$@" "\${path#/}"; done <<END
 $PATHS
 END
@@ -34,7 +36,7 @@ while IFS= read -r path; do [ ! -f "$path" ] || set -- "$@" "\${path#/}"; done <
 $FILES
 END
 exec 3>&1
-failed=$({ { tar -C / --exclude=etc/kubernetes/tmp -czf - -- "$@" || echo yes >&4; } | base64 >&3; } 4>&1)
+failed=$({ { tar -C / $SKIP -czf - -- "$@" || echo yes >&4; } | base64 >&3; } 4>&1)
 [ -z "$failed" ]`;
 
 /** The keys, manifests and settings of a host's control plane, with any file that a flag names: encryption keys too. */

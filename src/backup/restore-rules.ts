@@ -14,7 +14,7 @@ export function revisionBump(saved: number, live: number, now: number): number {
   return Math.max(UPSTREAM_BUMP, live + WRITES_MEANWHILE - saved, now * REVISIONS_A_MILLISECOND - saved);
 }
 
-const differs = (theirs: string[], ours: string[]) =>
+export const differs = (theirs: string[], ours: string[]) =>
   theirs.length > 0 && ours.length > 0 && !theirs.some((hash) => ours.includes(hash));
 
 function minorOf(version = ""): number {
@@ -36,6 +36,7 @@ export function objections({ host, layout, identity, member }: Survey, backup: B
       `${host.name} runs etcd ${etcd?.version}, which cannot read data of ${backup.etcd.version}`,
     member?.data_dir === "" && `the settings of etcd on ${host.name} name no data folder on the host`,
     etcd?.flags["wal-dir"] !== undefined && `etcd on ${host.name} has a separate --wal-dir, which is not supported`,
+    etcd?.flags["force-new-cluster"] === "true" && `etcd on ${host.name} would split off: remove --force-new-cluster`,
   ].filter((text) => text !== false);
 }
 

@@ -2,17 +2,13 @@ import { posix } from "node:path";
 import type { ReadContext } from "../action.ts";
 import { readLayout } from "../control-plane/layout.ts";
 import type { Layout } from "../control-plane/types.ts";
-import { messageOf } from "../errors.ts";
 import type { HostReader } from "../host/types.ts";
 import type { Host, Inventory } from "../inventory/types.ts";
 import { keyHashes } from "../kube/authority.ts";
-import { abortable, isTimeout, isUnreachable, within } from "../poll.ts";
+import { isUnreachable } from "../poll.ts";
 import { specOf } from "../readiness/fields.ts";
 import { parseManifests } from "../source/manifests.ts";
 import type { BackupIndex, MemberSetup } from "./format.ts";
-
-/** Long enough for a slow login through a bastion. */
-const ANSWER_TIME = 30_000;
 
 /** The hosts that hold a cluster's state. */
 export const stateHosts = ({ groups }: Inventory): Host[] => [
@@ -20,13 +16,12 @@ export const stateHosts = ({ groups }: Inventory): Host[] => [
 ];
 
 /** Why a host does not answer; undefined if it does. */
-export async function whySilent(shell: HostReader, outer: AbortSignal, patience = ANSWER_TIME) {
+export async function whySilent(shell: HostReader, signal: AbortSignal): Promise<string | undefined> {
   try {
-    await within(patience, (signal) => abortable(shell.probe({ script: "true", bare: true, signal }), signal), outer);
+    await shell.probe({ script: "true", bare: true, signal });
     return undefined;
   } catch (error) {
-    outer.throwIfAborted();
-    if (isUnreachable(error) || isTimeout(error)) return messageOf(error);
+    if (isUnreachable(error)) return error.message;
     throw error;
   }
 }

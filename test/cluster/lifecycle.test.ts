@@ -138,13 +138,15 @@ test("reset wipes the cluster, and nothing in a mounted volume", async () => {
   editInventory(({ control_plane }) => delete control_plane.hosts["cp-3"]);
   await ssh(
     "w-1",
-    `mkdir -p /srv/volume/inner /srv/other /var/lib/kubelet/data "/var/lib/kubelet/pods/x/volumes/my 1 volume"
+    `mkdir -p /srv/volume/inner /srv/other /var/lib/etcd/member "/var/lib/kubelet/pods/x/volumes/my 1 volume"
     echo kept | tee /srv/volume/file /srv/other/file; mount --bind /srv/other /srv/volume/inner
     mount --rbind /srv/volume "/var/lib/kubelet/pods/x/volumes/my 1 volume"`,
   );
   expect(await refusal("reset")).toMatch(/destroys lab: .* on cp-1, cp-2, w-1, w-2\. To go on, add --set confirm=lab/);
   ended(0, await planThenRun("reset", CONFIRMED));
   expect(await ssh("w-1", "cat /srv/volume/file /srv/volume/inner/file")).toBe("kept\nkept\n");
+  // An etcd on a worker is not the cluster's.
+  await ssh("w-1", "rmdir /var/lib/etcd/member");
   for (const host of ["cp-1", "w-1"]) {
     expect(
       await ssh(

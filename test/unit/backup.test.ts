@@ -82,6 +82,7 @@ describe("where a backup may go", () => {
     [{ api: "1.35.0" }, "same minor version, or the next"],
     [{ etcd: "3.5.21" }, "cannot read data of 3.6.5"],
     [{ flags: { "wal-dir": "/wal" } }, "--wal-dir"],
+    [{ flags: { "force-new-cluster": "true" } }, "would split off"],
     [{ data_dir: "" }, "no data folder"],
   ])("%j does not", (host, message) => {
     expect(faults(host)).toContain(message);

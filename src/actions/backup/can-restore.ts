@@ -31,7 +31,10 @@ async function shareOf({ host, layout, member: present }: Survey, backup: Backup
     const needed = [isControlPlane && "kubelet", member?.image === "" && "etcd"].filter((name) => name !== false);
     const script = 'for name in $NEEDED; do command -v "$name" >/dev/null || echo "$name"; done';
     const missing = (await shell.probe({ script, env: { NEEDED: needed.join(" ") }, signal })).stdout.trim();
-    if (missing) faults.push(`${host.name} lacks ${missing.replace("\n", " and ")}, which a backup does not hold: run \`install\`, then \`reset\`, first`);
+    if (missing)
+      faults.push(
+        `${host.name} lacks ${missing.replace("\n", " and ")}, which a backup does not hold: run \`install\`, then \`reset\`, first`,
+      );
     const { ips } = await shell.facts(signal);
     const [address] = /(?<=\/\/\[?)([\d.]+(?=:)|[\da-f:]+(?=\]))/.exec(member?.peer_urls[0] ?? "") ?? [];
     if (address && !ips.includes(address))

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
-import { stateHosts, whySilent } from "../../backup/survey.ts";
+import { differs } from "../../backup/restore-rules.ts";
+import { stateHosts, surveyHost, whySilent } from "../../backup/survey.ts";
 import { Etcd } from "../../control-plane/etcd/cluster.ts";
 import { memberOfHost } from "../../control-plane/etcd/guard.ts";
 import { membersKnownAs, whyNotRemove } from "../../control-plane/etcd/status.ts";
@@ -8,6 +9,7 @@ import { checkComponents } from "../../control-plane/health.ts";
 import { Refused, StepFailed } from "../../errors.ts";
 import type { Host } from "../../inventory/types.ts";
 import { Api } from "../../kube/api.ts";
+import { keyHashes } from "../../kube/authority.ts";
 import { matchNode } from "../../kube/match-node.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { pending, poll } from "../../poll.ts";
@@ -76,6 +78,14 @@ async function requireOtherEndpoint(name: string, own: string[], context: ReadCo
   }
 }
 
+async function requireOurs(host: Host, context: ReadContext): Promise<void> {
+  const root = await new Api(context).get({ kind: "ConfigMap", namespace: "kube-system", name: "kube-root-ca.crt" });
+  const { "ca.crt": pem = "" } = (root?.data ?? {}) as Record<string, string>;
+  if (differs((await surveyHost(context, host)).identity.cluster, keyHashes(pem, "the cluster"))) {
+    throw new Refused(`${host.name} belongs to another cluster: its certificate authority differs`);
+  }
+}
+
 export const canRemove = defineAction<{ can_remove: string }>({
   name: "can_remove",
   input: z.strictObject({ can_remove: z.string().min(1).describe("A host of the inventory, or a Node") }),
@@ -85,6 +95,7 @@ export const canRemove = defineAction<{ can_remove: string }>({
   async inspect({ can_remove: name }, context) {
     const { inventory } = context;
     const { host, node, silence } = await identify(name, await new Api(context).list({ kind: "Node" }), context);
+    if (host && !silence) await requireOurs(host, context);
     const names = [name, ...(host ? [host.name, host.address] : []), ...addressesOf(node)];
     const isControlPlane =
       node?.metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined ||

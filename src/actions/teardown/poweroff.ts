@@ -21,13 +21,12 @@ async function bootId({ shell, signal }: ReadContext): Promise<string> {
 
 async function ask({ shell, signal }: ApplyContext, script: string): Promise<void> {
   try {
-    const send = (limited: AbortSignal) => abortable(shell.exec({ script, signal: limited }), limited);
-    const result = await within(SILENCE, send, signal);
+    const result = await shell.exec({ script, signal });
     if (result.exit < 128) outputOf(result, shell, "power off");
   } catch (error) {
     // The host may go before it has answered. If it has not heard, the wait that follows says so.
     const cut = error instanceof StepFailed && ["unreachable", "unknown-outcome"].includes(error.detail.reason);
-    if (signal.aborted || !(cut || isTimeout(error))) throw error;
+    if (signal.aborted || !cut) throw error;
   }
 }
 
@@ -61,7 +60,14 @@ export const poweroff = defineAction<z.infer<typeof input>>({
   async apply({ command }, _data, context) {
     const { shell, signal } = context;
     await ask(context, command);
-    const check = async () => (await whySilent(shell, signal, SILENCE)) ?? pending("it still answers");
+    async function check() {
+      const ping = (limited: AbortSignal) => abortable(whySilent(shell, limited), limited);
+      const silence = await within(SILENCE, ping, signal).catch((error: unknown) => {
+        if (signal.aborted || !isTimeout(error)) throw error;
+        return "it is silent";
+      });
+      return silence ?? pending("it still answers");
+    }
     await poll(check, { what: `${shell.host.name} to power off`, signal, interval: 500 });
   },
 

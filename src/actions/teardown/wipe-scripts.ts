@@ -5,8 +5,8 @@ doomed() {
   folders | while IFS= read -r folder; do
     [ ! -d "$folder" ] || find "$(readlink -f "$folder")" -mindepth 1 -maxdepth 1 ! -name lost+found
   done
-  for path in "$ETCD_DATA"/member "$ETCD_DATA"/member.* "$ETCD_DATA"/keelhaul-restore-* /etc/cni/net.d/* \\
-    /etc/keelhaul/pod-routes \${ETCD_UNIT:+/etc/etcd.env /etc/ssl/etcd}; do
+  for path in \${ETCD_DATA:+"$ETCD_DATA"/member "$ETCD_DATA"/member.* "$ETCD_DATA"/keelhaul-restore-*} \\
+    /etc/cni/net.d/* /etc/keelhaul/pod-routes \${ETCD_UNIT:+/etc/etcd.env /etc/ssl/etcd}; do
     case $path in *podman* | *nerdctl*) continue ;; esac
     [ ! -e "$path" ] || echo "$(readlink -f "\${path%/*}")/\${path##*/}"
   done

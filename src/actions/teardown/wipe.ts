@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { defineAction } from "../../action.ts";
-import { memberSetup } from "../../backup/survey.ts";
+import { memberSetup, stateHosts } from "../../backup/survey.ts";
 import { readLayout } from "../../control-plane/layout.ts";
 import { outputOf } from "../../control-plane/sections.ts";
 import { Refused } from "../../errors.ts";
@@ -22,12 +22,16 @@ export const wipe = defineAction<z.infer<typeof input>, Settings>({
     disruptions: [{ kind: "irreversible", target: "the cluster's keys, settings and data on the host" }],
   }),
 
-  async inspect(_input, { shell, signal }) {
+  async inspect(_input, { shell, signal, inventory }) {
     const { name } = shell.host;
     const layout = await readLayout(shell, signal);
     if (layout.kind === "openshift3") throw new Refused(`${name} runs OpenShift, which has its own uninstaller`);
-    const member = await memberSetup(shell, layout, signal);
-    const env = { ETCD_DATA: member?.data_dir || "/var/lib/etcd", ETCD_UNIT: layout.components.etcd?.unit ?? "" };
+    // An etcd on a worker is some other program's.
+    const holdsState = layout.etcd.runs_as === "pod" || stateHosts(inventory).some((host) => host.name === name);
+    const member = holdsState ? await memberSetup(shell, layout, signal) : undefined;
+    const env = holdsState
+      ? { ETCD_DATA: member?.data_dir || "/var/lib/etcd", ETCD_UNIT: layout.components.etcd?.unit ?? "" }
+      : { ETCD_DATA: "", ETCD_UNIT: "" };
     const found = outputOf(await shell.probe({ script: SURVEY, env, signal }), shell, "look for the cluster's files");
     if (!found.trim()) return { state: "right", note: "the host holds no cluster" };
     const target = `the cluster's keys, settings${member ? `, etcd's data in ${env.ETCD_DATA}` : ""} and pods on ${name}`;
