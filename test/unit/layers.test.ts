@@ -20,6 +20,7 @@ const ORDER = [
   ["engine"],
   ["journal", "workflow"],
   ["actions"],
+  ["backup"],
   ["gate", "drain", "lock", "control-plane"],
   ["saved", "diagnosis"],
   ["readiness"],

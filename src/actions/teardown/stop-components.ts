@@ -11,18 +11,11 @@ const input = z.strictObject({
   }),
 });
 
-/** A host that only runs etcd has no kubelet to stop: etcd's own unit is what would bring it back. */
-function supervised(layout: Layout): Layout {
-  const own = ownComponents(layout);
-  const unit = own.every(({ runs_as }) => runs_as === "systemd") ? own[0]?.unit : undefined;
-  return { ...layout, kubelet_unit: unit ?? layout.kubelet_unit };
-}
-
 const chosen = (layout: Layout, except: string[]) => ownComponents(layout).filter(({ name }) => !except.includes(name));
 
 export async function stopOwnComponents(context: ApplyContext, layout: Layout, except: string[] = []): Promise<void> {
   const components = chosen(layout, except);
-  if (components.length > 0) await stopComponents(context, supervised(layout), components);
+  if (components.length > 0) await stopComponents(context, layout, components);
 }
 
 export const stopControlPlane = defineAction<z.infer<typeof input>, Layout>({
@@ -41,7 +34,7 @@ export const stopControlPlane = defineAction<z.infer<typeof input>, Layout>({
     const change = {
       summary: `stop the kubelet, then ${names.join(", ")}`,
       disruptions: [{ kind: "restart" as const, target: `the control plane on ${shell.host.name}` }],
-      undos: [{ ...startKubeletUndo(supervised(layout), components), when: start }],
+      undos: [{ ...startKubeletUndo(layout, components), when: start }],
     };
     return { state: "change", change, data: layout };
   },
