@@ -11,6 +11,7 @@ import {
 } from "../support/openshift/index.ts";
 import { hasOutside } from "../support/outside.ts";
 import { run, until } from "../support/processes.ts";
+import { workspace } from "../support/workspace.ts";
 
 const WORKERS = ["w-1", "w-2", "w-3"];
 const ALL = [...MASTERS, ...WORKERS];
@@ -114,6 +115,19 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
     expect(result.code).toBe(1);
     expect(messagesOf(result)).toBe("on m-1 the script exited 1: no space left on device");
     expect(await cordoned()).toEqual(["w-3"]);
+  });
+
+  test("a resume after kill -9 does not run a node's script again", async () => {
+    nodes.commands.length = 0;
+    nodes.settings.starts = false;
+    const cli = cluster.cliIn(workspace({ "flow.yaml": "steps: [{on_nodes: [w-1], script: 'true'}]" }));
+    const first = cli(["run", "flow.yaml", "--yes"]);
+    await until("its pod", async () => (await api.list(NODE_PODS)).some(({ spec }) => spec.nodeName === "w-1"));
+    first.child.kill("SIGKILL");
+    await first;
+    nodes.settings.starts = true;
+    expect((await cli(["resume", "--yes"])).code).toBe(0);
+    expect(nodes.commands).toHaveLength(1);
   });
 
   test("shutdown backs up, cordons, evicts within the budgets, and powers the masters off last", async () => {

@@ -5,7 +5,7 @@ params:
   settings: {type: map, default: {}, description: "The kubelet's settings, such as {maxPods: 300}"}
   config_name: {type: string, default: "", description: The KubeletConfig's name; POOL-kubelet if empty}
   file: {type: string, default: "", paths: true, description: "KubeletConfig manifests to apply, instead of pool, settings and config_name"}
-  take_over: {type: bool, default: false, description: Take over fields that another tool has set}
+  force: {type: bool, default: false, description: Take over fields that another tool has set}
   repair: {type: bool, default: false, confirm: true, description: "Repair suffixes that are not numbers; the pool's nodes reboot"}
   rollout_timeout: {type: duration, default: 4h, description: How long the pools may take}
 
@@ -34,7 +34,7 @@ tasks:
       pool: ${{ params.pool }}
       name: ${{ params.config_name }}
       settings: ${{ params.settings }}
-      force: ${{ params.take_over }}
+      force: ${{ params.force }}
 
   rollout:
     name: Roll it out

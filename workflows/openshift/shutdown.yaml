@@ -94,7 +94,7 @@ tasks:
     name: Cordon and empty the nodes
     needs: [backup]
     steps:
-      - name: Cordon it until the cluster is recovered
+      - name: Cordon ${{ item }} until the cluster is recovered
         each: ${{ vars.cluster.nodes }}
         cordon: {node: "${{ item }}", uncordon: later}
       - name: Evict what can go from the workers

@@ -9,6 +9,7 @@ import { type KubeObject, objectName } from "../../kube/object.ts";
 import { isTimeout, within } from "../../poll.ts";
 import { counted, some, specOf } from "../../readiness/fields.ts";
 import { isActive, type PodSpec } from "../../readiness/pods.ts";
+import { disrupting } from "./survey.ts";
 
 const options = z.strictObject({
   nodes: z.array(z.string().min(1)),
@@ -40,7 +41,7 @@ export const evacuate = defineAction<{ evacuate: Options }, { pods: KubeObject[]
   timeout: 30 * 60_000,
   describe: ({ evacuate: { nodes } }) => ({
     summary: `evict what can go from ${counted(nodes.length, "node")}`,
-    disruptions: nodes.map((target) => ({ kind: "drain", target })),
+    disruptions: disrupting("drain", nodes),
   }),
   async inspect({ evacuate: wanted }, context) {
     const [all, budgets] = await Promise.all([podsOf(wanted, context), Budgets.read(context)]);

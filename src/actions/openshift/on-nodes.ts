@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type ApplyContext, defineAction } from "../../action.ts";
+import { type ApplyContext, defineAction, type ReadContext, type Result } from "../../action.ts";
 import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import { mapFew } from "../../kube/async.ts";
@@ -10,6 +10,7 @@ import { counted, oneLine, specOf, statusOf } from "../../readiness/fields.ts";
 import { DAEMON_SETS, NODES, PODS } from "../../readiness/kinds.ts";
 import { containersOf, isFinished, type PodSpec, type PodStatus } from "../../readiness/pods.ts";
 import { passGate } from "../kube/gating.ts";
+import { disrupting } from "./survey.ts";
 
 /** Its namespace admits privileged pods on any node, and every node has its image. */
 const DAEMON = { ...DAEMON_SETS, namespace: "openshift-machine-config-operator", name: "machine-config-daemon" };
@@ -79,6 +80,35 @@ function failureOf(pod: KubeObject): string[] {
   return [`on ${specOf<PodSpec>(pod).nodeName} the script ${oneLine(why)}`];
 }
 
+async function locate(names: string[], context: ReadContext): Promise<Data> {
+  const api = new Api(context);
+  const [all, daemon] = await Promise.all([api.list(NODES), api.get(DAEMON)]);
+  const template = daemon && specOf<{ template: { spec: { containers: { image: string }[] } } }>(daemon).template;
+  const image = template?.spec.containers[0]?.image;
+  if (!image)
+    throw new StepFailed(`there is no DaemonSet ${DAEMON.namespace}/${DAEMON.name}, whose image the pods use`);
+  const byName = new Map(all.map((node) => [node.metadata.name, node]));
+  const missing = names.find((name) => !byName.has(name));
+  if (missing) throw new StepFailed(`the cluster has no Node ${missing}`);
+  return { nodes: names.flatMap((name) => byName.get(name) ?? []), image };
+}
+
+/** The pods are named after the step's key, so a resume finds those that were made before. */
+async function runPods(given: Input, { nodes, image }: Data, context: ApplyContext): Promise<Result> {
+  const api = new Api(context);
+  const pods = nodes.map((node) => podFor(node, image, given, context));
+  await mapFew(pods, (pod) =>
+    api.create(pod).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+    }),
+  );
+  const targets = [{ ...PODS, namespace: DAEMON.namespace, names: pods.map(({ metadata }) => metadata.name) }];
+  const ended = await passGate({ targets, until: { source: "its script has ended", test: isFinished } }, context);
+  const failures = ended.flatMap(failureOf);
+  if (failures.length > 0) throw new StepFailed(failures.join("\n"), { reason: "command" });
+  return {};
+}
+
 export const onNodes = defineAction<Input, Data>({
   name: "on_nodes",
   input,
@@ -87,40 +117,18 @@ export const onNodes = defineAction<Input, Data>({
   describe: ({ on_nodes: nodes, script, disrupts: kind }) => ({
     summary: `run a script on ${counted(nodes.length, "node")}, through privileged pods`,
     detail: script,
-    disruptions: kind && nodes.map((target) => ({ kind, target })),
+    disruptions: kind && disrupting(kind, nodes),
   }),
   async inspect({ on_nodes: names }, context) {
     if (names.length === 0) return { state: "right" };
-    const api = new Api(context);
-    const [all, daemon] = await Promise.all([api.list(NODES), api.get(DAEMON)]);
-    const template = daemon && specOf<{ template: { spec: { containers: { image: string }[] } } }>(daemon).template;
-    const image = template?.spec.containers[0]?.image;
-    if (!image)
-      throw new StepFailed(`there is no DaemonSet ${DAEMON.namespace}/${DAEMON.name}, whose image the pods use`);
-    const byName = new Map(all.map((node) => [node.metadata.name, node]));
-    const missing = names.find((name) => !byName.has(name));
-    if (missing) throw new StepFailed(`the cluster has no Node ${missing}`);
     const pods = { kind: "Pod", namespace: DAEMON.namespace, selector: `${RUN_LABEL}=${digest(context.runId)}` };
-    const undos = [
-      { title: "delete the pods on the nodes", step: { delete: { ...pods, wait: false } }, when: "always" as const },
-    ];
-    return {
-      state: "change",
-      change: { undos },
-      data: { nodes: names.flatMap((name) => byName.get(name) ?? []), image },
+    const undo = {
+      title: "delete the pods on the nodes",
+      step: { delete: { ...pods, wait: false } },
+      when: "always" as const,
     };
+    return { state: "change", change: { undos: [undo] }, data: await locate(names, context) };
   },
-  async apply(given, { nodes, image }, context) {
-    const api = new Api(context);
-    const pods = nodes.map((node) => podFor(node, image, given, context));
-    await mapFew(pods, (pod) =>
-      api.create(pod).catch((error: unknown) => {
-        if (!hasStatus(error, 409)) throw error;
-      }),
-    );
-    const targets = [{ ...PODS, namespace: DAEMON.namespace, names: pods.map(({ metadata }) => metadata.name) }];
-    const ended = await passGate({ targets, until: { source: "its script has ended", test: isFinished } }, context);
-    const failures = ended.flatMap(failureOf);
-    if (failures.length > 0) throw new StepFailed(failures.join("\n"), { reason: "command" });
-  },
+  apply: runPods,
+  reattach: async (given, _memo, context) => runPods(given, await locate(given.on_nodes, context), context),
 });

@@ -2,6 +2,7 @@ import type { Disruption, ReadContext } from "../../action.ts";
 import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import type { KubeObject } from "../../kube/object.ts";
+import { some } from "../../readiness/fields.ts";
 import { ObjectSet, type Query, type Surroundings } from "../../readiness/index.ts";
 import { CLUSTER_VERSIONS, POOLS } from "../../readiness/kinds.ts";
 import { isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts";
@@ -32,4 +33,8 @@ export const upgradedNodes = (objects: ObjectSet): string[] =>
     objects,
   );
 
-export const reboots = (nodes: string[]): Disruption[] => nodes.map((target) => ({ kind: "reboot", target }));
+/** One target for all: a plan takes several to go one after another, and these go together or as their pools decide. */
+export const disrupting = (kind: Disruption["kind"], nodes: string[]): Disruption[] =>
+  nodes.length > 0 ? [{ kind, target: some(nodes, 20) }] : [];
+
+export const reboots = (nodes: string[]): Disruption[] => disrupting("reboot", nodes);

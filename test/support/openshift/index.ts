@@ -69,7 +69,9 @@ export const messagesOf = ({ failures }) => failures.map(({ message }) => messag
 export const notesOf = ({ events }) => events.flatMap(({ type, text }) => (type === "note" ? [text] : [])).join("\n");
 export const changesOf = ({ events }) => events.flatMap(({ type, title }) => (type === "intent" ? [title] : []));
 export const disrupted = ({ plan }, kind) =>
-  plan.disruptions.filter((one) => one.kind === kind).flatMap(({ targets }) => targets);
+  plan.disruptions
+    .filter((one) => one.kind === kind)
+    .flatMap(({ targets }) => targets.flatMap((target) => target.split(", ")));
 
 /**
  * A real API server, controller manager and scheduler with OpenShift's CRDs, three masters and these workers.

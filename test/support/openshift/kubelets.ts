@@ -15,7 +15,7 @@ const leaseAt = (time) => ({
 export function kubelets(api) {
   const running = new Set();
   const commands = [];
-  const settings = { failing: undefined as RegExp };
+  const settings = { starts: true, failing: undefined as RegExp };
   let serial = 0;
 
   async function start(name) {
@@ -71,7 +71,8 @@ export function kubelets(api) {
       const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
       if (!running.has(spec.nodeName)) continue;
       if (metadata.deletionTimestamp) await api.remove(path);
-      else if (status.phase === "Pending") await api.patch(`${path}/status`, { status: statusFor(pod) });
+      else if (status.phase === "Pending" && settings.starts)
+        await api.patch(`${path}/status`, { status: statusFor(pod) });
     }
   }
 
