@@ -25,9 +25,9 @@ export class Secrets {
   /** Each with the label under which a later sitting will know it again, if it will. */
   private readonly labels = new Map<string, string | undefined>();
   private readonly byLabel = new Map<string, string>();
-  private search?: { long: string[]; pattern: RegExp };
+  private search = searchFor([]);
   /** Added since the search was built. Building it for each of thousands would take quadratic time. */
-  private readonly newer: string[] = [];
+  private newer: string[] = [];
 
   add(value: string, label?: string): void {
     if (value.trim() === "") return;
@@ -52,11 +52,7 @@ export class Secrets {
   }
 
   hide(text: string): string {
-    const { newer } = this;
-    if (newer.length > this.labels.size * NEW_SHARE || newer.some((secret) => text.includes(secret))) {
-      this.search = undefined;
-    }
-    const { long, pattern } = (this.search ??= this.prepare());
+    const { long, pattern } = this.searchIn(text);
     const mark = (secret: string) => {
       const label = this.labels.get(secret);
       return secret.startsWith("«secret") ? secret : label ? `«secret:${label}»` : HIDDEN;
@@ -80,18 +76,31 @@ export class Secrets {
     return whole ? restored : undefined;
   }
 
-  private prepare() {
-    this.newer.length = 0;
-    const values = [...this.labels.keys()].sort((a, b) => b.length - a.length);
-    const literals = values
-      .filter(({ length }) => length <= LONG)
-      .map((value) => {
-        const escaped = value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-        return value.length < SHORT ? `(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])` : escaped;
-      });
-    const pattern = new RegExp(["«secret(?::[^«»]+)?»", PRIVATE_KEY, ...literals, ...SHAPES].join("|"), "g");
-    return { long: values.filter(({ length }) => length > LONG), pattern };
+  private searchIn(text: string): Search {
+    const occurs = (secret: string) => text.includes(secret);
+    if (this.newer.length > this.labels.size * NEW_SHARE) {
+      this.search = searchFor([...this.labels.keys()]);
+      this.newer = [];
+    }
+    return this.newer.some(occurs) ? searchFor([...this.labels.keys()].filter(occurs)) : this.search;
   }
+}
+
+interface Search {
+  long: string[];
+  pattern: RegExp;
+}
+
+function searchFor(secrets: string[]): Search {
+  const values = secrets.toSorted((a, b) => b.length - a.length);
+  const literals = values
+    .filter(({ length }) => length <= LONG)
+    .map((value) => {
+      const escaped = value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+      return value.length < SHORT ? `(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])` : escaped;
+    });
+  const pattern = new RegExp(["«secret(?::[^«»]+)?»", PRIVATE_KEY, ...literals, ...SHAPES].join("|"), "g");
+  return { long: values.filter(({ length }) => length > LONG), pattern };
 }
 
 function mapTexts<T>(value: T, change: (text: string) => string, spared?: Set<string>): T {
