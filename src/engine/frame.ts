@@ -34,6 +34,8 @@ export interface Frame {
   host?: Host;
   at?: Host;
   names: Names & { steps: Record<string, Outcome> };
+  /** The `steps` from outside the last `hosts` or `each`, which it shares until it has a result of its own. */
+  outerSteps?: Record<string, Outcome>;
   /** The results with an id since the last `hosts`, `each` or `uses`. */
   own: Record<string, Outcome>;
   /** The key of the block whose end an undo waits for. */
@@ -71,6 +73,7 @@ export function rootFrame(sitting: Sitting, task: string, file: string, names: N
     host: undefined,
     at: undefined,
     names: { steps: {}, ...names },
+    outerSteps: undefined,
     own: {},
     block: "",
     deadline: undefined,
@@ -95,7 +98,13 @@ export function within(frame: Frame, segment: string, position?: number): Frame 
 
 /** Ids given from here on are not seen outside. */
 export function branched(frame: Frame, names: Names = {}): Frame {
-  return { ...frame, names: { ...frame.names, ...names, steps: { ...frame.names.steps } }, own: {} };
+  return { ...frame, names: { ...frame.names, ...names }, outerSteps: frame.names.steps, own: {} };
+}
+
+/** Makes an outcome known as `steps.ID`. */
+export function setOutcome({ names, outerSteps }: Frame, id: string, outcome: Outcome): Outcome {
+  if (names.steps === outerSteps) names.steps = { ...outerSteps };
+  return (names.steps[id] = outcome);
 }
 
 /** For a run of keys in order: how far each is pinned by the changes under those after it. */

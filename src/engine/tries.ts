@@ -4,7 +4,17 @@ import { type Expression, holds } from "../workflow/expression/expression.ts";
 import { NotKnown } from "../workflow/expression/values.ts";
 import type { Step } from "../workflow/types.ts";
 import { Failed } from "./control.ts";
-import { anyChanged, branched, type Frame, type Outcome, outcomeOf, Pin, type Work, within } from "./frame.ts";
+import {
+  anyChanged,
+  branched,
+  type Frame,
+  type Outcome,
+  outcomeOf,
+  Pin,
+  setOutcome,
+  type Work,
+  within,
+} from "./frame.ts";
 import { pause } from "./pause.ts";
 import { withUndos } from "./undos.ts";
 import { fillingOf, settled } from "./values.ts";
@@ -75,7 +85,7 @@ export async function inRounds(frame: Frame, step: Step, until: Expression, work
   for (let done = 0; ; done++) {
     const outcome = await work(rounds.enter(frame));
     changed = anyChanged([outcome, outcomeOf(changed)]);
-    if (step.id) frame.names.steps[step.id] = outcome;
+    if (step.id) setOutcome(frame, step.id, outcome);
     const filling = fillingOf(frame);
     if (sitting.plan || (await settled(() => holds(until, filling)))) return { ...outcome, changed };
     await pause(frame, done, LONGEST_ROUND_PAUSE_MS);

@@ -18,6 +18,7 @@ import {
   outcomeOf,
   pinsAlong,
   refOf,
+  setOutcome,
   type Work,
   within,
 } from "./frame.ts";
@@ -34,7 +35,7 @@ const list = z.array(z.unknown());
 /** A step, from its options inward to its body. Plan, run and resume all come this way. */
 export async function walk(frame: Frame, step: Step): Promise<Outcome> {
   const outcome = await guarded(frame, step, 0);
-  if (step.id) frame.names.steps[step.id] = frame.own[step.id] = outcome;
+  if (step.id) frame.own[step.id] = setOutcome(frame, step.id, outcome);
   return outcome;
 }
 
@@ -114,7 +115,7 @@ function skip(frame: Frame, step: Step, reason: string): Outcome {
 
 /** The steps inside one that did not run share its outcome. */
 function setInnerIds(frame: Frame, step: Step, outcome: Outcome): Outcome {
-  for (const id of step.innerIds) frame.names.steps[id] = frame.own[id] = outcome;
+  for (const id of step.innerIds) frame.own[id] = setOutcome(frame, id, outcome);
   return { ...outcome, hosts: {}, items: [], steps: Object.fromEntries(step.innerIds.map((id) => [id, outcome])) };
 }
 
