@@ -79,6 +79,8 @@ export interface ReadContext {
   /** In a plan nothing will heal, so an action does not wait or retry, and writes nothing here either. */
   planning: boolean;
   inventory: Inventory;
+  /** Whether `--limit` lets steps run there. */
+  isInLimit(host: Host): boolean;
   /** Where the step runs: `at`, or else `host`. Throws if there is neither. */
   readonly shell: HostReader;
   shellOn(host: Host): HostReader;

@@ -4,6 +4,7 @@ import { controlPlaneActions } from "./control-plane/index.ts";
 import { flowActions } from "./flow/index.ts";
 import { helm } from "./helm/helm.ts";
 import { hostActions } from "./host/index.ts";
+import { installActions } from "./install/index.ts";
 import { kubeActions } from "./kube/index.ts";
 import { lifecycleActions } from "./lifecycle/index.ts";
 import { openshiftActions } from "./openshift/index.ts";
@@ -17,6 +18,7 @@ export const builtInActions: Action[] = [
   ...controlPlaneActions,
   ...backupActions,
   ...teardownActions,
+  ...installActions,
   ...lifecycleActions,
   ...openshiftActions,
 ];

@@ -37,6 +37,7 @@ function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) =
     deadline: deadline.at,
     planning: sitting.plan !== undefined,
     inventory: world.inventory,
+    isInLimit: (host: Host) => world.limit?.has(host.name) ?? true,
     runId: world.runId,
     stateDir: world.stateDir,
     kube: writing ? world.cluster.writer : world.cluster.reader,

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { BlockList, isIPv6 } from "node:net";
 import { Environment } from "@marcbachmann/cel-js";
 import compare from "semver/functions/compare.js";
 import parseVersion from "semver/functions/parse.js";
 import coerce from "semver/functions/coerce.js";
 import { stringify as toToml } from "smol-toml";
 import { stringify } from "yaml";
+import { hostPort, inSubnet } from "../../net/subnet.ts";
 import { isRecord } from "../../source/values.ts";
 import { parseYaml } from "../../source/yaml.ts";
 import { fromCel, toCel, withHostNames } from "./values.ts";
@@ -26,13 +26,6 @@ function version(text: string) {
   const parsed = parseVersion(text.trim()) ?? (/^v?\d+\.\d+$/.test(text) ? coerce(text) : null);
   if (!parsed) throw new Error(`${JSON.stringify(text)} is not a version`);
   return parsed;
-}
-
-function inSubnet(address: string, cidr: string): boolean {
-  const [network = "", prefix] = cidr.split("/");
-  const subnet = new BlockList();
-  subnet.addSubnet(network, Number(prefix), isIPv6(network) ? "ipv6" : "ipv4");
-  return subnet.check(address, isIPv6(address) ? "ipv6" : "ipv4");
 }
 
 function chunks(list: unknown[], size: bigint): unknown[][] {
@@ -60,8 +53,7 @@ const FUNCTIONS = {
   "sha256(string): string": (text: string) => createHash("sha256").update(text).digest("hex"),
   "toBase64(string): string": (text: string) => Buffer.from(text).toString("base64"),
   "fromBase64(string): string": (text: string) => Buffer.from(text, "base64").toString(),
-  "hostPort(string, dyn): string": (address: string, port: bigint | string) =>
-    `${isIPv6(address) ? `[${address}]` : address}:${port}`,
+  "hostPort(string, dyn): string": hostPort,
   "inSubnet(string, string): bool": inSubnet,
   "toMap(list): dyn": (pairs: [string, unknown][]) => Object.fromEntries(pairs),
   "string.replace(string, string): string": (text: string, from: string, to: string) => text.split(from).join(to),

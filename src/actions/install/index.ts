@@ -1,0 +1,4 @@
+import type { Action } from "../../action.ts";
+import { preflight } from "./preflight.ts";
+
+export const installActions: Action[] = [preflight];

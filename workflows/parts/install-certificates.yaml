@@ -1,0 +1,37 @@
+name: install-certificates
+description: Make the cluster's authorities once, and give every founding control plane its certificates
+params:
+  found: {type: map, description: The outputs of `preflight`}
+vars:
+  founds: ${{ params.found.hosts[host.name].role == "found" }}
+steps:
+  - hosts: control_plane
+    if: vars.founds
+    name: Note that the host founds the cluster, and with whom
+    env: {MEMBERS: "${{ params.found.founding_with }}"}
+    unless: grep -qxF "found $MEMBERS" /var/lib/kubelet/keelhaul-unfinished
+    run: |
+      mkdir -p /var/lib/kubelet
+      echo "found $MEMBERS" >/var/lib/kubelet/keelhaul-unfinished
+      sync /var/lib/kubelet/keelhaul-unfinished
+  - hosts: control_plane
+    if: host.name == params.found.source
+    name: Make the certificate authorities
+    unless: cd /etc/kubernetes/pki && ls ca.crt front-proxy-ca.crt etcd/ca.crt sa.pub
+    run: kubeadm init phase certs all --config /etc/kubernetes/kubeadm-init.yaml
+  - id: authorities
+    uses: ./read-authorities.yaml
+    with: {source: "${{ params.found.source }}"}
+  - hosts: control_plane
+    if: vars.founds
+    name: Make the control plane's certificates and kubeconfigs
+    stdin: ${{ steps.authorities.outputs.archive }}
+    run: |
+      mkdir -p /etc/kubernetes/pki
+      cd /etc/kubernetes
+      base64 -d | tar -xz -C pki
+      # Those of an earlier try may have other names in them.
+      rm -f pki/apiserver* pki/front-proxy-client.* pki/etcd/server.* pki/etcd/peer.* pki/etcd/healthcheck-client.* \
+        admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
+      kubeadm init phase certs all --config kubeadm-init.yaml
+      kubeadm init phase kubeconfig all --config kubeadm-init.yaml
