@@ -14,8 +14,8 @@ params:
   ignore_preflight_errors: {type: list, default: [], description: Names of kubeadm's checks to leave out}
   static_pods: {type: list, paths: true, default: [], description: "Manifests of more static pods for the control planes, such as kube-vip"}
   pod_network: {type: string, default: reference, choices: [reference, none], description: The pod network when `cni` is empty}
-  cni: {type: list, paths: true, default: [], description: "Manifests of your own pod network: files, folders or URLs"}
-  addons: {type: list, paths: true, default: [], description: "Manifests to apply in order, each gated: files, folders or URLs"}
+  cni: {type: list, paths: true, default: [], description: "Your own pod network: files, folders, URLs or Helm charts"}
+  addons: {type: list, paths: true, default: [], description: "Applied in order, each gated: files, folders, URLs or Helm charts"}
   node_config: {type: map, default: {}, description: Settings that node-sync puts on every node}
   kubernetes_mirror: {type: string, default: "https://dl.k8s.io", description: A site with the layout of dl.k8s.io}
   image_repository: {type: string, default: "", description: Where the control plane's images come from; registry.k8s.io if empty}
@@ -34,8 +34,10 @@ params:
 vars:
   settings: ${{ tasks.settings.outputs }}
   cluster: ${{ tasks.settings.outputs.cluster }}
-  found: ${{ tasks.preflight.steps.hosts.outputs }}
-  me: ${{ tasks.preflight.steps.hosts.outputs.hosts[host.name] }}
+  found: ${{ tasks.preflight.steps.preflight.outputs }}
+  me: ${{ tasks.preflight.steps.preflight.outputs.hosts[host.name] }}
+  repository: ${{ vars.cluster.imageRepository }}
+  images: ${{ tasks.preflight.steps.images.outputs.images }}
   etcd_dir: ${{ vars.cluster.?etcd.?local.?dataDir.orValue("/var/lib/etcd") }}
   reference_network: ${{ params.pod_network == "reference" && size(params.cni) == 0 }}
   has_network: ${{ params.pod_network != "none" || size(params.cni) > 0 }}
@@ -59,7 +61,20 @@ tasks:
             message: The default pod network has one address family; for two, give your own in cni
           - that: compareVersions(params.kubernetes_version, "1.31.0") >= 0
             message: install needs Kubernetes 1.31 or later
-      - id: hosts
+      - id: images
+        name: Work out the images
+        let:
+          images:
+            control_plane: ${{ ["apiserver", "controller-manager", "scheduler"].map(name, vars.repository + "/kube-" + name + ":v" + params.kubernetes_version) }}
+            proxy: '${{ vars.runs_proxy ? vars.repository + "/kube-proxy:v" + params.kubernetes_version : "" }}'
+            pause: '${{ vars.repository }}/pause:${{ version(params.kubernetes_version).minor >= 34 ? "3.10.1" : "3.10" }}'
+            utility: ${{ params.utility_image }}
+            # Unless the user sets their tags, only kubeadm knows them.
+            etcd: ${{ vars.cluster.?etcd.?local.?imageRepository.orValue(vars.repository) }}/etcd:${{ vars.cluster.?etcd.?local.?imageTag.orValue("") }}
+            dns: >
+              ${{ !vars.runs_dns ? "" : vars.cluster.?dns.?imageRepository.orValue(vars.repository.replace("registry.k8s.io", "registry.k8s.io/coredns"))
+                  + "/coredns:" + vars.cluster.?dns.?imageTag.orValue("") }}
+      - id: preflight
         name: Check every host, and choose between init and join
         preflight:
           endpoint: ${{ vars.cluster.?controlPlaneEndpoint.orValue("") }}
@@ -67,12 +82,12 @@ tasks:
           reference_network: ${{ vars.reference_network }}
           etcd_dir: ${{ vars.etcd_dir }}
           ignore: ${{ params.ignore_preflight_errors }}
-      - if: steps.hosts.outputs.exists
+      - if: steps.preflight.outputs.exists
         name: Refuse a changed version or setting
         uses: ./parts/install-unchanged.yaml
         with:
           given: ${{ vars.settings.given }}
-          nodes: ${{ steps.hosts.outputs.member_nodes }}
+          nodes: ${{ steps.preflight.outputs.member_nodes }}
 
   host-settings:
     needs: [preflight]
@@ -89,7 +104,7 @@ tasks:
     uses: ./parts/install-runtime.yaml
     with:
       me: ${{ vars.me }}
-      repository: ${{ vars.cluster.imageRepository }}
+      pause_image: ${{ vars.images.pause }}
       reference_network: ${{ vars.reference_network }}
 
   kubernetes:
@@ -116,8 +131,7 @@ tasks:
     uses: ./parts/install-images.yaml
     with:
       me: ${{ vars.me }}
-      repository: ${{ vars.cluster.imageRepository }}
-      runs_proxy: ${{ vars.runs_proxy }}
+      images: ${{ vars.images }}
 
   init:
     needs: [certificates, images]
@@ -155,9 +169,11 @@ tasks:
         with:
           found: ${{ vars.found }}
           subnet: ${{ vars.cluster.networking.podSubnet }}
-      - name: Apply the pod network ${{ item }}
-        each: ${{ params.cni }}
-        apply: {from: "${{ item }}", template: false}
+      # Its pieces may each need the next to become ready, so the nodes are its gate.
+      - if: size(params.cni) > 0
+        name: Apply your own pod network
+        uses: ./parts/install-addons.yaml
+        with: {items: "${{ params.cni }}", wait: false}
       - if: vars.has_network
         name: Wait until every node is Ready
         wait: {kind: Node, names: "${{ vars.found.nodes }}"}
@@ -169,6 +185,7 @@ tasks:
         name: Wait for CoreDNS
         wait: {kind: Deployment, namespace: kube-system, name: coredns}
       - if: '!vars.has_network'
+        name: Warn that there is no pod network
         note:
           warning: pod_network is none, so no pod network was set up or proved. Nodes are not Ready until they have one.
 
@@ -182,10 +199,10 @@ tasks:
 
   addons:
     needs: [network, nodes]
-    name: Apply the add-on ${{ item }}
-    each: ${{ params.addons }}
-    apply: {from: "${{ item }}", template: false, wait: true}
-    timeout: 10m
+    if: size(params.addons) > 0
+    name: Apply the add-ons
+    uses: ./parts/install-addons.yaml
+    with: {items: "${{ params.addons }}", wait: true}
 
   proof:
     needs: [addons, node-sync]

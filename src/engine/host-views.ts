@@ -11,12 +11,12 @@ const ROLES = ["control_plane", "workers", "etcd"];
 export class HostViews {
   private readonly world: World;
   private readonly interrupted: AbortSignal;
-  private readonly plan?: { offline: boolean };
+  private readonly plan?: { offline: boolean; assumedFacts?: object };
   private readonly views = new Map<string, object>();
   private readonly lookedInto = new Map<Host[], Set<Host>>();
   private memberships?: Map<Host, string[]>;
 
-  constructor(world: World, interrupted: AbortSignal, plan?: { offline: boolean }) {
+  constructor(world: World, interrupted: AbortSignal, plan?: { offline: boolean; assumedFacts?: object }) {
     this.world = world;
     this.interrupted = interrupted;
     this.plan = plan;
@@ -57,7 +57,7 @@ export class HostViews {
 
   private create(host: Host): object {
     const { world } = this;
-    const facts = this.read(host, (signal) => world.hosts.reader(host).facts(signal));
+    const facts = this.plan?.assumedFacts ?? this.read(host, (signal) => world.hosts.reader(host).facts(signal));
     const node = this.read(host, (signal) => world.nodeOf(host, signal));
     let vars: object | undefined;
     return {

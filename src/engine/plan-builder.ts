@@ -36,6 +36,7 @@ const NAMES = new Set(["task", "step", "hosts", "state", "action", "kind", "run"
 /** Gathers a plan as the steps report. Hosts with the same result share a line. */
 export class PlanBuilder {
   readonly offline: boolean;
+  readonly assumedFacts?: object;
   /** Hosts, and "cluster", that did not answer, so that no later step waits for them again. */
   readonly unreachable = new Map<string, Error>();
   readonly commitments: Commitment[] = [];
@@ -50,8 +51,9 @@ export class PlanBuilder {
   private readonly notes = new Map<string, Note>();
   private readonly counts = { change: 0, right: 0, skipped: 0, passes: 0, waits: 0, deferred: 0, unknown: 0, fails: 0 };
 
-  constructor(options: { offline: boolean; committing: boolean; leftovers: Leftover[] }) {
+  constructor(options: { offline: boolean; assumedFacts?: object; committing: boolean; leftovers: Leftover[] }) {
     this.offline = options.offline;
+    this.assumedFacts = options.assumedFacts;
     this.committing = options.committing;
     this.leftovers = options.leftovers;
   }

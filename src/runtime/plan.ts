@@ -3,6 +3,7 @@ import { walkWorkflow } from "../engine/engine.ts";
 import { type Commitment, PlanBuilder } from "../engine/plan-builder.ts";
 import type { Plan } from "../engine/plan-types.ts";
 import { Sitting } from "../engine/sitting.ts";
+import type { Facts } from "../host/types.ts";
 import { RunStore } from "../journal/store.ts";
 import type { Workflow } from "../workflow/types.ts";
 import { type Connections, type ConnectOptions, connect, identify, worldOf } from "./connections.ts";
@@ -12,6 +13,8 @@ import { isOnCluster, leftoversIn } from "./leftovers.ts";
 export interface PlanOptions extends Pick<ConnectOptions, "askPassword"> {
   /** Contact nothing. */
   offline?: boolean;
+  /** Stands for every host's `facts`. */
+  assumedFacts?: Partial<Facts>;
   signal?: AbortSignal;
 }
 
@@ -56,7 +59,7 @@ export async function previewOver(
   const leftovers = leftoversIn(new RunStore(job.stateDir), (history) =>
     identity ? isOnCluster(history, here) : history.latest?.invocation.inventory === here.inventory,
   );
-  const builder = new PlanBuilder({ offline, committing, leftovers });
+  const builder = new PlanBuilder({ offline, assumedFacts: options.assumedFacts, committing, leftovers });
   const sitting = new Sitting(worldOf(job, connections, "RUN"), { plan: builder }, signal);
   await walkWorkflow(sitting, workflow, params);
   const built = builder.build({ workflow: workflow.name, cluster: identity, tasks: tasksOf(workflow) }, secrets);

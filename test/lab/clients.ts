@@ -55,8 +55,8 @@ export const kubectlJson = async (...args) => JSON.parse(await kubectl("-o", "js
  * Runs the built CLI on the lab's network, with the lab's inventory unless `inventory` is another path or false.
  * Await it for `{code, signal, stdout, stderr, output}`; meanwhile it has `child`, `output()` and `printed(pattern)`.
  */
-export function keelhaul(args, { inventory = inventoryFile as string | false, env = {}, ...options }: any = {}) {
-  const words = [join(projectRoot, "dist/keelhaul.js"), ...args, ...(inventory ? ["-i", inventory] : [])];
+export function keelhaul(args, { inventory = inventoryFile as string | false, env = {}, program = join(projectRoot, "dist/keelhaul.js"), ...options }: any = {}) {
+  const words = [program, ...args, ...(inventory ? ["-i", inventory] : [])];
   const child = spawnInLab(process.execPath, words, {
     stdio: ["ignore", "pipe", "pipe"],
     env: { ...process.env, KUBECONFIG: undefined, ...env },

@@ -8,8 +8,8 @@ params:
 steps:
   - id: owed
     name: See whether an earlier run ended without its proof
-    get: {kind: ConfigMap, namespace: kube-system, name: keelhaul-unproved}
-  - if: params.changed || size(steps.owed.objects) > 0
+    get: {kind: ConfigMap, namespace: kube-system, name: keelhaul-install}
+  - if: params.changed || steps.owed.objects.exists(map, map.data.proof == "owed")
     name: Prove the network and save a kubeconfig
     steps:
       - uses: ./owe-proof.yaml
@@ -20,6 +20,6 @@ steps:
         name: Prove the network
         uses: ./prove-network.yaml
         with: {nodes: "${{ params.found.nodes }}"}
-      - name: Note that no proof is owed
-        delete: {kind: ConfigMap, namespace: kube-system, name: keelhaul-unproved}
+      - uses: ./owe-proof.yaml
+        with: {owed: false}
       - note: "To use the cluster: export KUBECONFIG=${{ run.state_dir }}/kubeconfig"

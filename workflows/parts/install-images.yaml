@@ -2,10 +2,7 @@ name: install-images
 description: Pull the images that this host will need, while there is nothing else to wait for
 params:
   me: {type: map, description: What `preflight` found of this host}
-  repository: {type: string, description: Holds the control plane's images}
-  runs_proxy: {type: bool, description: The cluster has kube-proxy}
-  kubernetes_version: {type: version, description: As for install}
-  utility_image: {type: string, description: As for install}
+  images: {type: map, description: The images by role}
 steps:
   - if: '"control_plane" in host.groups && params.me.role == "found"'
     name: Run kubeadm's checks, and pull the control plane's images
@@ -20,7 +17,7 @@ steps:
   - if: params.me.cri_socket.endsWith("containerd.sock")
     name: Start pulling the other images
     env:
-      IMAGES: '${{ params.runs_proxy && !("control_plane" in host.groups) ? params.repository + "/kube-proxy:v" + params.kubernetes_version : "" }} ${{ params.utility_image }}'
+      IMAGES: '${{ "control_plane" in host.groups ? "" : params.images.pause + " " + params.images.proxy }} ${{ params.images.utility }}'
     # Only a head start: ctr knows no credentials, and the kubelet pulls whatever is missing.
     run: |
       for image in $IMAGES; do

@@ -40,9 +40,9 @@ steps:
           rm -rf /etc/kubernetes/*.conf /etc/kubernetes/manifests/*.yaml "$ETCD_DIR/member"
           kubeadm reset phase cleanup-node --cri-socket "$SOCKET"
           rm -rf "$ETCD_DIR/member" /var/lib/kubelet/keelhaul-unfinished
-      - if: size(steps.old.objects) > 0
+      - each: ${{ steps.old.objects.map(node, node.metadata.name) }}
         name: Delete the host's old Node
-        delete: {kind: Node, name: "${{ host.node }}"}
+        delete: {kind: Node, name: "${{ item }}"}
       - name: Join the cluster
         env:
           SERVER: ${{ params.cluster.server }}

@@ -2,9 +2,8 @@ name: install-runtime
 description: Install containerd, runc and the CNI plugins on this host, unless it has a runtime of its own
 params:
   me: {type: map, description: What `preflight` found of this host}
-  repository: {type: string, description: Holds the pause image}
+  pause_image: {type: string, description: The image of every pod's sandbox}
   reference_network: {type: bool, description: The default pod network will be used}
-  kubernetes_version: {type: version, description: Decides the pause image}
   containerd_version: {type: version, description: As for install}
   containerd_mirror: {type: string, description: As for install}
   containerd_config: {type: map, description: As for install}
@@ -20,9 +19,7 @@ vars:
   runc: ${{ params.runc_mirror }}/v${{ params.runc_version }}/runc
   cni: ${{ params.cni_plugins_mirror }}/v${{ params.cni_plugins_version }}/cni-plugins-linux-${{ host.facts.arch }}-v${{ params.cni_plugins_version }}.tgz
   # A member keeps its pause image, so that an upgrade of Kubernetes is no reason to restart its runtime.
-  pause: >
-    ${{ params.me.role == "member" && params.me.pause_image != "" ? params.me.pause_image
-        : params.repository + "/pause:" + (version(params.kubernetes_version).minor >= 34 ? "3.10.1" : "3.10") }}
+  pause: '${{ params.me.role == "member" && params.me.pause_image != "" ? params.me.pause_image : params.pause_image }}'
   defaults:
     version: 2
     plugins:
@@ -83,6 +80,7 @@ steps:
           systemctl restart containerd
           echo "$VERSION $CONFIG" >/var/lib/containerd/keelhaul-started
   - if: params.me.runtime == "other" && params.me.role != "member" && size(params.registries) + size(params.registry_credentials) + size(params.containerd_config) > 0
+    name: Warn of settings that do not apply
     note:
       warning: A host with a runtime of its own keeps that runtime's settings, not registries, registry_credentials or containerd_config.
   # Another pod network may replace some of these, so a member that has one is left alone.

@@ -5,7 +5,7 @@ params:
 steps:
   - name: Make the folder for kubeadm's patches
     file: {path: /etc/kubernetes/patches, directory: true}
-  - name: Write the patch ${{ item }}
+  - name: Write kubeadm's patch
     each: ${{ params.patches.keys().filter(name, "control_plane" in host.groups || name.startsWith("kubeletconfiguration")) }}
     file:
       path: /etc/kubernetes/patches/${{ item }}
