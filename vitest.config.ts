@@ -1,11 +1,22 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 import { canRun } from "./test/support/layers.ts";
 
 const layer = (name, options = {}) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...options } });
 const layerIfPossible = (name, options) => (canRun(name) ? [layer(name, options)] : []);
 
+/** The cluster that this file installs is the snapshot that the other cluster tests start from. */
+const installs = ({ moduleId }) => Number(moduleId.endsWith("test/cluster/install.test.ts"));
+
+class InstallFirst extends BaseSequencer {
+  override async sort(files) {
+    return (await super.sort(files)).sort((a, b) => installs(b) - installs(a));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: InstallFirst },
     projects: [
       layer("unit", { testTimeout: 30_000, sequence: { groupOrder: 0 } }),
       ...layerIfPossible("api", {

@@ -26,7 +26,9 @@ const cache: Handler<{ arch: string }> = async (_, flags, signal) => {
   const images = kubeadm ? await withKubeadmTags(needs, kubeadm.path) : needs.images;
 
   if (flags.output === "json") printJson({ folder: cacheFolder(), files, images });
-  say(`\nThe cache is ${cacheFolder()}\n\nThe hosts must be able to pull:\n${images.map((image) => `  ${image}`).join("\n")}`);
+  say(
+    `\nThe cache is ${cacheFolder()}\n\nThe hosts must be able to pull:\n${images.map((image) => `  ${image}`).join("\n")}`,
+  );
   if (images.some((image) => image.endsWith(":"))) {
     say(`\nFor the missing tags, run on Linux: kubeadm config images list --kubernetes-version ${needs.version}`);
   }

@@ -107,7 +107,11 @@ export function createProgram(signal: AbortSignal, done: (code: number) => void)
     "print passwords and tokens too",
   );
   command("list [workflow]", "list the built-in workflows, or one workflow's parameters", () => import("./list.ts"));
-  command("cache", "download what `install` and `upgrade` need, for hosts with no internet", () => import("./cache.ts")).option("--arch <a,b>", "the hosts' architectures: amd64, arm64", "amd64");
+  command(
+    "cache",
+    "download what `install` and `upgrade` need, for hosts with no internet",
+    () => import("./cache.ts"),
+  ).option("--arch <a,b>", "the hosts' architectures: amd64, arm64", "amd64");
   command("schema", "print the JSON Schema of a workflow", () => import("./schema.ts"));
   command("runs", "list the recorded runs", () => import("./runs.ts"));
   command("report [run]", "make an HTML page of a run or a saved plan", () => import("./report.ts"), [

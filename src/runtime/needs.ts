@@ -52,7 +52,12 @@ export async function needsOfInstall(options: Omit<LoadOptions, "workflow">, arc
 /** Fills in the tags that only kubeadm knows, by asking a verified copy that runs on this machine. */
 export async function withKubeadmTags({ images, version }: Needs, kubeadm: string): Promise<string[]> {
   await chmod(kubeadm, 0o700);
-  const { stdout } = await promisify(execFile)(kubeadm, ["config", "images", "list", `--kubernetes-version=${version}`]);
+  const { stdout } = await promisify(execFile)(kubeadm, [
+    "config",
+    "images",
+    "list",
+    `--kubernetes-version=${version}`,
+  ]);
   const tags = new Map([...stdout.matchAll(/(\/[^/:]+:)(\S+)$/gm)].map(([, name, tag]) => [name, tag]));
   return images.map((image) => image + (tags.get(image.slice(image.lastIndexOf("/"))) ?? ""));
 }

@@ -55,7 +55,15 @@ export const kubectlJson = async (...args) => JSON.parse(await kubectl("-o", "js
  * Runs the built CLI on the lab's network, with the lab's inventory unless `inventory` is another path or false.
  * Await it for `{code, signal, stdout, stderr, output}`; meanwhile it has `child`, `output()` and `printed(pattern)`.
  */
-export function keelhaul(args, { inventory = inventoryFile as string | false, env = {}, program = join(projectRoot, "dist/keelhaul.js"), ...options }: any = {}) {
+export function keelhaul(
+  args,
+  {
+    inventory = inventoryFile as string | false,
+    env = {},
+    program = join(projectRoot, "dist/keelhaul.js"),
+    ...options
+  }: any = {},
+) {
   const words = [program, ...args, ...(inventory ? ["-i", inventory] : [])];
   const child = spawnInLab(process.execPath, words, {
     stdio: ["ignore", "pipe", "pipe"],

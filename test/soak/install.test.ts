@@ -44,7 +44,10 @@ test("one control plane, with no workers, endpoint or mirror, is installed from 
     inventory.control_plane.hosts = { "cp-1": inventory.control_plane.hosts["cp-1"] };
     delete inventory.workers;
     delete vars.control_plane_endpoint;
-    Object.assign(vars, { static_pods: ["extra.yaml"], registry_credentials: { [lab.REGISTRY]: "someone:their-password" } });
+    Object.assign(vars, {
+      static_pods: ["extra.yaml"],
+      registry_credentials: { [lab.REGISTRY]: "someone:their-password" },
+    });
   });
   const cached = await keelhaul(["cache", "-o", "json"], { env });
   expect(JSON.parse(cached.stdout).images).toContain(`${lab.REGISTRY}/etcd:3.5.16-0`);
@@ -88,12 +91,23 @@ test("stock kubeadm join and kubeadm upgrade work on the cluster", async () => {
 
   const flags = `--patches /etc/kubernetes/patches ${IGNORE_PREFLIGHT}`;
   const upgrade = (host, verb) =>
-    ssh(host, `${fetchTo(lab.RELEASES.kubernetes("1.34.3", "kubeadm"), "/root/kubeadm")}\n/root/kubeadm upgrade ${verb} ${flags}`);
+    ssh(
+      host,
+      `${fetchTo(lab.RELEASES.kubernetes("1.34.3", "kubeadm"), "/root/kubeadm")}\n/root/kubeadm upgrade ${verb} ${flags}`,
+    );
   await upgrade("cp-1", "apply v1.34.3 --yes");
   await upgrade("cp-2", "node");
   await upgrade("w-1", "node");
   for (const host of ["cp-1", "cp-2"]) {
-    const image = await kubectl("get", "pod", `kube-apiserver-${host}`, "-n", "kube-system", "-o", "jsonpath={.spec..image}");
+    const image = await kubectl(
+      "get",
+      "pod",
+      `kube-apiserver-${host}`,
+      "-n",
+      "kube-system",
+      "-o",
+      "jsonpath={.spec..image}",
+    );
     expect(image).toMatch(/:v1\.34\.3$/);
   }
 }, 1_200_000);

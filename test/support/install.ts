@@ -6,7 +6,10 @@ import { keelhaul, kubectl, kubectlJson, ssh, stateDir } from "./lab.ts";
 /** Runs a command that prints events, and gives them with the run's last. */
 export async function runOf(args, options = {}) {
   const { code, stdout, output } = await keelhaul([...args, "--yes", "-o", "json"], options);
-  const events = stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  const events = stdout
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
   const { failures = [], changes } = events.findLast(({ type }) => type === "run-finished") ?? {};
   return { code, events, output, failures, changes };
 }
@@ -29,7 +32,17 @@ export async function readyNodes() {
 export async function etcdMembers(node) {
   const pki = "/etc/kubernetes/pki/etcd";
   const flags = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`, "-w", "json"];
-  const listed = await kubectl("exec", "-n", "kube-system", `etcd-${node}`, "--", "etcdctl", ...flags, "member", "list");
+  const listed = await kubectl(
+    "exec",
+    "-n",
+    "kube-system",
+    `etcd-${node}`,
+    "--",
+    "etcdctl",
+    ...flags,
+    "member",
+    "list",
+  );
   const names: string[] = JSON.parse(listed).members.map(({ name, isLearner }) => (isLearner ? `${name}?` : name));
   return names.sort();
 }

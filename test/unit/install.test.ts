@@ -52,7 +52,11 @@ describe("who founds and who joins", () => {
     ["I4: a blank one is listed before a member", { c1: "blank", c2: "member" }, "join member"],
     ["none has started", { c1: "staged", c2: "blank" }, "found found"],
     ["one has started", { c1: "staged", c2: "founding", c3: "blank" }, "found found join"],
-    ["it was staged for another cluster", { c1: { stage: "staged", foundingWith: "old" }, c2: "founding" }, "join found"],
+    [
+      "it was staged for another cluster",
+      { c1: { stage: "staged", foundingWith: "old" }, c2: "founding" },
+      "join found",
+    ],
     ["the others have finished", { c1: "member", c2: "founding", c3: "staged" }, "member found found"],
     ["a join broke off", { c1: "joining", c2: "member" }, "join member"],
   ])("%s", (_, hosts, roles) => expect(rolesOf(hosts)).toBe(roles));
@@ -85,8 +89,16 @@ describe("preflight", () => {
     ["workers of a lost cluster", { c1: "blank", w1: "member" }, /there is a cluster on w1/],
     ["two clusters", { c1: "member", c2: { stage: "member", ca: "b" } }, /^c2: it belongs to another cluster/],
     ["etcd's data on a host with no kubelet", { c1: "member", c2: "remnant" }, /^c2: .*etcd's data/],
-    ["a worker listed as a control plane", { c1: "member", c2: { stage: "member", runsApiServer: false } }, /^c2: it is a worker/],
-    ["another pod network", { c1: { stage: "member", otherCniConfigs: ["10-calico.conflist"] } }, /^c1: it has a pod network/],
+    [
+      "a worker listed as a control plane",
+      { c1: "member", c2: { stage: "member", runsApiServer: false } },
+      /^c2: it is a worker/,
+    ],
+    [
+      "another pod network",
+      { c1: { stage: "member", otherCniConfigs: ["10-calico.conflist"] } },
+      /^c1: it has a pod network/,
+    ],
     ["another subnet", { c1: { subnet: "192.0.2.1/31" }, w1: "blank" }, /^w1: 192.0.2.2 is not on c1's subnet/],
     ["no sudo", { c1: { isRoot: false } }, /ansible_become/],
     ["missing tools", { c1: { missingTools: ["tar", "nft-or-iptables"] } }, /lacks tar, nft or iptables/],
@@ -117,10 +129,14 @@ describe("the example inventory", () => {
         beside(`${containerd}/v2.1.5/containerd-2.1.5-linux-arm64.tar.gz`, ".sha256sum"),
         [`${runc}/v1.3.3/runc.arm64`, `${runc}/v1.3.3/runc.sha256sum`],
         beside(`${cni}/v1.8.0/cni-plugins-linux-arm64-v1.8.0.tgz`, ".sha256"),
-        ...["kubeadm", "kubelet", "kubectl"].map((name) => beside(`https://dl.k8s.io/release/v1.34.3/bin/linux/arm64/${name}`, ".sha256")),
+        ...["kubeadm", "kubelet", "kubectl"].map((name) =>
+          beside(`https://dl.k8s.io/release/v1.34.3/bin/linux/arm64/${name}`, ".sha256"),
+        ),
       ]),
     );
-    expect(images).toEqual(expect.arrayContaining(["registry.k8s.io/pause:3.10.1", "registry.k8s.io/coredns/coredns:"]));
+    expect(images).toEqual(
+      expect.arrayContaining(["registry.k8s.io/pause:3.10.1", "registry.k8s.io/coredns/coredns:"]),
+    );
   });
 
   test.each([
@@ -128,7 +144,9 @@ describe("the example inventory", () => {
     ["kubeadm_patches", "{apiserver.yaml: {}}", /kubeadm would ignore/],
     ["kubeadm_config", "{etcd: {external: {}}}", /etcd.external/],
   ])("is refused with %s=%s", async (name, value, fault) => {
-    const { blockers } = await plan(await load({ workflow: "install", inventory, set: { [name]: value } }), { offline: true });
+    const { blockers } = await plan(await load({ workflow: "install", inventory, set: { [name]: value } }), {
+      offline: true,
+    });
     expect(blockers.join()).toMatch(fault);
   });
 });

@@ -21,7 +21,10 @@ spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 1
       volumes:
-        - {name: host, hostPath: {path: /}}
+        - {name: programs, hostPath: {path: /usr}}
+        - {name: kubeconfig, hostPath: {path: /etc/kubernetes/kubelet.conf, type: File}}
+        - {name: ca, hostPath: {path: /etc/kubernetes/pki/ca.crt, type: File}}
+        - {name: credentials, hostPath: {path: /var/lib/kubelet/pki}}
         - {name: config, hostPath: {path: "${{ vars.folder }}", type: DirectoryOrCreate}}
       containers:
         - name: sync
@@ -29,7 +32,10 @@ spec:
           securityContext: {seLinuxOptions: {type: spc_t}}
           resources: {requests: {cpu: 1m, memory: 8Mi}}
           volumeMounts:
-            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            - {name: programs, mountPath: /host/usr, readOnly: true}
+            - {name: kubeconfig, mountPath: /host/etc/kubernetes/kubelet.conf, readOnly: true}
+            - {name: ca, mountPath: /host/etc/kubernetes/pki/ca.crt, readOnly: true}
+            - {name: credentials, mountPath: /host/var/lib/kubelet/pki, readOnly: true}
             - {name: config, mountPath: /config}
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
@@ -41,8 +47,11 @@ spec:
             - -ec
             - |
               trap 'exit 0' TERM
+              ln -s usr/lib usr/lib64 /host
+              cp /etc/hosts /etc/resolv.conf /host/etc
               checksum() { sha256sum "$FILE" 2>/dev/null | cut -c 1-64; }
-              # With the kubelet's own credentials, which can change this Node and no other. busybox cannot verify a server.
+              # With the kubelet's own credentials, which can change this Node and no other.
+              # It takes the host's curl, since busybox cannot verify a server.
               annotate() {
                 server=$(sed -n 's/^ *server: *//p' /host/etc/kubernetes/kubelet.conf)
                 chroot /host curl -sSf -m 10 --cacert /etc/kubernetes/pki/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem \

@@ -22,4 +22,5 @@ steps:
         with: {nodes: "${{ params.found.nodes }}"}
       - uses: ./owe-proof.yaml
         with: {owed: false}
-      - note: "To use the cluster: export KUBECONFIG=${{ run.state_dir }}/kubeconfig"
+      - name: Say how to use the cluster
+        note: "To use the cluster: export KUBECONFIG=${{ run.state_dir }}/kubeconfig"

@@ -11,7 +11,7 @@ steps:
   - uses: ./owe-proof.yaml
   - defer:
       name: Delete the join token
-      delete: {kind: Secret, namespace: kube-system, name: "bootstrap-token-${{ vars.token_id }}"}
+      delete: {kind: Secret, namespace: kube-system, name: "bootstrap-token-${{ vars.token_id }}", wait: false}
   - id: token
     name: Make a join token that lasts 30 minutes
     at: ${{ params.found.source }}

@@ -19,4 +19,5 @@ steps:
   - name: Wait until each pod has reached the Service and pods on other nodes
     wait: {kind: Pod, namespace: "${{ vars.namespace }}", selector: app=keelhaul-proof, on_nodes: "${{ params.nodes }}"}
     timeout: ${{ params.proof_timeout }}
-  - note: The pod network is proved on ${{ size(params.nodes) }} of the cluster's nodes, from pod to pod and through a Service
+  - name: Say that the network is proved
+    note: The pod network is proved on ${{ size(params.nodes) }} of the cluster's nodes, from pod to pod and through a Service

@@ -5,7 +5,16 @@ import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { writeTree } from "../lab/files.ts";
-import { caOf, etcdMembers, expectDone, install, positions, readyNodes, recordsText, runOf } from "../support/install.ts";
+import {
+  caOf,
+  etcdMembers,
+  expectDone,
+  install,
+  positions,
+  readyNodes,
+  recordsText,
+  runOf,
+} from "../support/install.ts";
 import * as lab from "../support/lab.ts";
 import { planThenRun } from "../support/plan-check.ts";
 import { run } from "../support/processes.ts";
@@ -38,14 +47,24 @@ describe("five blank hosts", () => {
     const kubeconfig = join(lab.stateDir, "kubeconfig");
     expect(statSync(kubeconfig).mode & 0o777).toBe(0o600);
     expect(await kubectl("--kubeconfig", kubeconfig, "get", "--raw", "/readyz")).toBe("ok");
-    await lab.until("the proof's pods to go", async () => !(await kubectl("get", "namespaces")).includes("proof"), 90_000, 500);
+    await lab.until(
+      "the proof's pods to go",
+      async () => !(await kubectl("get", "namespaces")).includes("proof"),
+      90_000,
+      500,
+    );
     await lab.saveAs("installed");
   });
 
   test("the plan on blank hosts has the real commands and files", () => {
     const { lines, counts } = first.plan;
     const text = lines.map(({ detail = "", diff = "" }) => detail + diff).join("\n");
-    for (const piece of ['advertiseAddress: "10.77.0.12"', "SystemdCgroup = true", "kubeadm init phase etcd local", "kubeadm join --config"])
+    for (const piece of [
+      'advertiseAddress: "10.77.0.12"',
+      "SystemdCgroup = true",
+      "kubeadm init phase etcd local",
+      "kubeadm join --config",
+    ])
       expect(text).toContain(piece);
     expect(counts.fails + counts.unknown).toBe(0);
     expect(counts.change).toBeGreaterThan(counts.deferred);
@@ -78,9 +97,16 @@ describe("five blank hosts", () => {
   });
 
   test("a changed version or setting is refused before anything changes", async () => {
-    const { code, changes, failures } = await install("--set", "kubernetes_version=1.34.3", "--set", "kubelet_config={maxPods: 50}");
+    const { code, changes, failures } = await install(
+      "--set",
+      "kubernetes_version=1.34.3",
+      "--set",
+      "kubelet_config={maxPods: 50}",
+    );
     expect([code, changes, failures.length]).toEqual([4, 0, 1]);
-    expect(failures[0].message).toMatch(/cluster runs v1\.33\.4.*upgrade[^]*kubelet\.oomScoreAdj.*kubelet\.maxPods.*upgrade/);
+    expect(failures[0].message).toMatch(
+      /cluster runs v1\.33\.4.*upgrade[^]*kubelet\.oomScoreAdj.*kubelet\.maxPods.*upgrade/,
+    );
   });
 
   test("node-sync brings a new file to every node", async () => {
@@ -88,24 +114,34 @@ describe("five blank hosts", () => {
     const text = "site: $(moved)\n";
     for (const host of HOSTS) expect(await ssh(host, "cat /etc/keelhaul/node/node-config.yaml")).toBe(text);
     const { items } = await kubectlJson("get", "nodes");
-    expect(items.map(({ metadata }) => metadata.annotations["keelhaul.io/node-config-sha256"])).toEqual(HOSTS.map(() => sha256(text)));
+    expect(items.map(({ metadata }) => metadata.annotations["keelhaul.io/node-config-sha256"])).toEqual(
+      HOSTS.map(() => sha256(text)),
+    );
   });
 
   test.runIf(hasHelm)("add-ons may be manifests and charts, and labels and taints reach a node", async () => {
-    const configMap = (name, value) => `{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}}, data: {a: ${value}}}`;
+    const configMap = (name, value) =>
+      `{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}}, data: {a: ${value}}}`;
     await writeTree(lab.operatorDir, {
       "addon.yaml": configMap("plain", "'${{ kept }}'"),
       "chart/Chart.yaml": "{apiVersion: v2, name: chart, version: 1.0.0}",
-      "chart/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: charted}\ndata:\n  a: {{ .Values.a }}\n",
+      "chart/templates/map.yaml":
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: charted}\ndata:\n  a: {{ .Values.a }}\n",
     });
     editInventory(({ all, workers }) => {
       all.vars.addons = ["addon.yaml", { release: "r", namespace: "default", chart: "./chart", values: { a: "b" } }];
       all.vars.node_config = {};
-      Object.assign(workers.hosts["w-2"], { node_labels: { "node-role.kubernetes.io/gpu": "", rack: 7 }, node_taints: ["gpu=yes:NoSchedule"] });
+      Object.assign(workers.hosts["w-2"], {
+        node_labels: { "node-role.kubernetes.io/gpu": "", rack: 7 },
+        node_taints: ["gpu=yes:NoSchedule"],
+      });
     });
     const env = { PATH: await pathWithHelm() };
     expectDone(await planThenRun("install", [], { env }));
-    expect((await kubectlJson("get", "configmap", "plain", "charted")).items.map(({ data }) => data.a)).toEqual(["${{ kept }}", "b"]);
+    expect((await kubectlJson("get", "configmap", "plain", "charted")).items.map(({ data }) => data.a)).toEqual([
+      "${{ kept }}",
+      "b",
+    ]);
     const { metadata, spec } = await kubectlJson("get", "node", "w-2");
     expect(metadata.labels).toMatchObject({ "node-role.kubernetes.io/gpu": "", rack: "7" });
     expect(spec.taints).toEqual([{ key: "gpu", value: "yes", effect: "NoSchedule" }]);
@@ -120,35 +156,62 @@ describe("an install that meets one fault after another", () => {
     await lab.useLab("blank");
     await Promise.all([
       lab.powerOff("cp-2"),
-      putFiles("w-2", { "/usr/local/bin/date": '#!/bin/sh\nexec /bin/date -d "10 minutes ago" "$@"\n' }).then(() => ssh("w-2", "chmod +x /usr/local/bin/date")),
+      putFiles("w-2", { "/usr/local/bin/date": '#!/bin/sh\nexec /bin/date -d "10 minutes ago" "$@"\n' }).then(() =>
+        ssh("w-2", "chmod +x /usr/local/bin/date"),
+      ),
       ssh("w-1", "systemd-run -q --unit squatter /usr/sbin/sshd -D -p 10250"),
     ]);
     editInventory(({ workers }) => Object.assign(workers.hosts["w-1"], { node_name: "cp-3" }));
     const { code, changes, failures } = await install();
     expect([code, changes, failures.length]).toEqual([1, 0, 1]);
-    for (const fault of [/^cp-2: /m, /^w-2: its clock is (599|600|601) s behind/m, /^w-1: port 10250 is in use/m, /^cp-3, w-1: .* same node name/m])
+    for (const fault of [
+      /^cp-2: /m,
+      /^w-2: its clock is (599|600|601) s behind/m,
+      /^w-1: port 10250 is in use/m,
+      /^cp-3, w-1: .* same node name/m,
+    ])
       expect(failures[0].message).toMatch(fault);
 
     editInventory(({ workers }) => delete workers.hosts["w-1"].node_name);
-    await Promise.all([lab.powerOn("cp-2"), ssh("w-2", "rm /usr/local/bin/date"), ssh("w-1", "systemctl stop squatter")]);
+    await Promise.all([
+      lab.powerOn("cp-2"),
+      ssh("w-2", "rm /usr/local/bin/date"),
+      ssh("w-1", "systemctl stop squatter"),
+    ]);
   });
 
   test("a wrong checksum is one error, and the file is not installed", async () => {
     // From here on: another host name (I3), swap at boot (C3), and a default node selector (P1).
-    editInventory(({ all }) => all.vars.kubeadm_config.apiServer.extraArgs.push({ name: "admission-control-config-file", value: ADMISSION }));
+    editInventory(({ all }) =>
+      all.vars.kubeadm_config.apiServer.extraArgs.push({ name: "admission-control-config-file", value: ADMISSION }),
+    );
     const selector = `${lab.AUDIT_DIR}/selector.yaml`;
     const files = {
-      [ADMISSION]: stringify({ apiVersion: "apiserver.config.k8s.io/v1", kind: "AdmissionConfiguration", plugins: [{ name: "PodNodeSelector", path: selector }] }),
+      [ADMISSION]: stringify({
+        apiVersion: "apiserver.config.k8s.io/v1",
+        kind: "AdmissionConfiguration",
+        plugins: [{ name: "PodNodeSelector", path: selector }],
+      }),
       [selector]: stringify({ podNodeSelectorPluginConfig: { clusterDefaultNodeSelector: "role=compute" } }),
     };
     await Promise.all(CONTROL_PLANES.map((host) => putFiles(host, files)));
-    await ssh("w-1", `hostname Worker-1; echo Worker-1 >/etc/hostname; echo "/no-such-file none swap sw 0 0" >>/etc/fstab`);
+    await ssh(
+      "w-1",
+      `hostname Worker-1; echo Worker-1 >/etc/hostname; echo "/no-such-file none swap sw 0 0" >>/etc/fstab`,
+    );
     editInventory(({ workers }) => Object.assign(workers.hosts["w-1"], { node_labels: { role: "compute" } }));
     editInventory(({ workers }) => delete workers.hosts["w-2"]);
 
     await lab.serveFile("bad/v1.1.5/runc.amd64", "not runc");
     await lab.serveFile("bad/v1.1.5/runc.sha256sum", `${sha256("runc")}  runc.amd64\n`);
-    const { code, failures } = await install("--limit", "cp-3", "--set", `runc_mirror=${lab.MIRROR}/bad`, "--set", "runc_version=1.1.5");
+    const { code, failures } = await install(
+      "--limit",
+      "cp-3",
+      "--set",
+      `runc_mirror=${lab.MIRROR}/bad`,
+      "--set",
+      "runc_version=1.1.5",
+    );
     expect([code, failures.length]).toEqual([1, 1]);
     expect(failures[0].message).toContain(sha256("not runc"));
     expect((await lab.trySsh("cp-3", "test -e /usr/local/sbin/runc")).code).toBe(1);
@@ -177,13 +240,18 @@ describe("an install that meets one fault after another", () => {
   test("I4, E1, E6: blank control planes that are listed first join one at a time, also after a join that broke off", async () => {
     const ca = await caOf("cp-3");
     const broken = install();
-    await ssh("cp-1", "until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.05; done; kill -9 $(pidof kubeadm)");
+    await ssh(
+      "cp-1",
+      "until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.05; done; kill -9 $(pidof kubeadm)",
+    );
     expect((await broken).failures).toMatchObject([{ host: "cp-1", title: "Join the cluster" }]);
 
     const resumed = await runOf(["resume"]);
     expectDone(resumed);
     const { events } = resumed;
-    expect(events.filter(({ type, action }) => type === "intent" && action === "etcd_remove")).toMatchObject([{ host: "cp-1" }]);
+    expect(events.filter(({ type, action }) => type === "intent" && action === "etcd_remove")).toMatchObject([
+      { host: "cp-1" },
+    ]);
     const [firstVoter] = positions(events, "step-finished", "Wait until every etcd member is a healthy voter");
     expect(positions(events, "step-started", "Join the cluster")[1]).toBeGreaterThan(firstVoter);
     expect(await etcdMembers("cp-1")).toEqual(CONTROL_PLANES);
@@ -207,9 +275,18 @@ describe("an install that meets one fault after another", () => {
     const file = join(folder, "copy/node-sync.yaml");
     const workflow = parse(readFileSync(file, "utf8"));
     writeFileSync(file, stringify({ ...workflow, steps: workflow.steps.filter(({ id }) => id !== "annotation") }));
-    const { code, failures } = await runOf(["run", file, "--set", "node_sync_namespace=race", "--set", "node_sync_timeout=5s"]);
+    const { code, failures } = await runOf([
+      "run",
+      file,
+      "--set",
+      "node_sync_namespace=race",
+      "--set",
+      "node_sync_timeout=5s",
+    ]);
     expect(code).toBe(1);
-    expect(failures).toMatchObject([{ title: "Wait for a sync pod on every node", findings: [{ cause: "namespace-node-selector" }] }]);
+    expect(failures).toMatchObject([
+      { title: "Wait for a sync pod on every node", findings: [{ cause: "namespace-node-selector" }] },
+    ]);
     expect(await syncedNodes("race")).toEqual(["worker-1"]);
   });
 
