@@ -3,6 +3,9 @@ import { drawFooter } from "./output.ts";
 import { dim } from "./style.ts";
 import { count } from "./text.ts";
 
+/** More than a terminal shows. Every frame costs listr2 time for each row, even an empty one. */
+const MOST_ROWS = 150;
+
 /** listr2 would hold back all other output until it ends, and hide the cursor, which `kill -9` would leave hidden. */
 class SharedOutput extends ProcessOutput {
   override hijack(): void {}
@@ -29,7 +32,7 @@ export class Board {
       override end(): void {}
     }
     // A row with an empty title takes no room.
-    const tasks = Array.from({ length: rows }, () => ({ title: "", task: () => open }));
+    const tasks = Array.from({ length: Math.min(rows, MOST_ROWS) }, () => ({ title: "", task: () => open }));
     const logger = new ListrLogger({ useIcons: true, processOutput: new SharedOutput() });
     this.list = new Listr(tasks, {
       concurrent: true,
@@ -42,9 +45,10 @@ export class Board {
 
   draw(rows: string[], below: string[]): void {
     for (const [index, task] of this.list.tasks.entries()) task.title = rows[index] ?? "";
-    const lines = [...this.frame().split("\n").filter(Boolean), ...below];
+    const beyond = rows.slice(MOST_ROWS).flatMap((row) => row.split("\n"));
+    const lines = [...this.frame().split("\n").filter(Boolean), ...beyond, ...below];
     // What scrolls off the top could not be erased.
-    const room = Math.max(2, (process.stdout.rows || 24) - 1);
+    const room = Math.min(Math.max(2, (process.stdout.rows || 24) - 1), MOST_ROWS);
     const cut = [...lines.slice(0, room - 1), dim(`… ${count(lines.length - room + 1, "more line")}`)];
     drawFooter(lines.length > room ? cut : lines);
   }
