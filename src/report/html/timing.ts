@@ -16,14 +16,16 @@ export function taskTone({ status, changed }: Pick<TaskSpan, "status" | "changed
 /** The chain of `needs` whose tasks took longest in all. */
 export function criticalPath({ tasks, taskSpans }: History): string[] {
   const spans = groupBy(taskSpans, ({ task }) => task);
-  type Path = { names: string[]; took: number };
-  const longest = (paths: Path[]) => paths.reduce((a, b) => (b.took >= a.took ? b : a), { names: [], took: 0 });
+  type Path = { last?: string; before?: Path; took: number };
+  const longest = (paths: Path[]) => paths.reduce((a, b) => (b.took >= a.took ? b : a), { took: 0 });
   const paths = new Map<string, Path>();
   for (const { name, needs } of inDependencyOrder(tasks).filter((task) => spans.has(task.name))) {
     const before = longest(needs.flatMap((need) => paths.get(need) ?? []));
-    paths.set(name, { names: [...before.names, name], took: before.took + covered(spans.get(name) ?? []) });
+    paths.set(name, { last: name, before, took: before.took + covered(spans.get(name) ?? []) });
   }
-  return longest([...paths.values()]).names;
+  const names: string[] = [];
+  for (let path: Path | undefined = longest([...paths.values()]); path?.last; path = path.before) names.push(path.last);
+  return names.reverse();
 }
 
 /** One step over all its hosts and tries, the one that took longest first. */
