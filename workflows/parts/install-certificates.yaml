@@ -9,11 +9,14 @@ steps:
     if: vars.founds
     name: Note that the host founds the cluster, and with whom
     env: {MEMBERS: "${{ params.found.founding_with }}"}
-    unless: grep -qxF "found $MEMBERS" /var/lib/kubelet/keelhaul-unfinished
     run: |
       mkdir -p /var/lib/kubelet
       echo "found $MEMBERS" >/var/lib/kubelet/keelhaul-unfinished
       sync /var/lib/kubelet/keelhaul-unfinished
+      # The certificates of an earlier try may have other names in them. The authorities stay.
+      cd /etc/kubernetes
+      rm -f pki/apiserver* pki/front-proxy-client.* pki/etcd/server.* pki/etcd/peer.* pki/etcd/healthcheck-client.* \
+        admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
   - hosts: control_plane
     if: host.name == params.found.source
     name: Make the certificate authorities
@@ -30,8 +33,5 @@ steps:
       mkdir -p /etc/kubernetes/pki
       cd /etc/kubernetes
       base64 -d | tar -xz -C pki
-      # Those of an earlier try may have other names in them.
-      rm -f pki/apiserver* pki/front-proxy-client.* pki/etcd/server.* pki/etcd/peer.* pki/etcd/healthcheck-client.* \
-        admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
       kubeadm init phase certs all --config kubeadm-init.yaml
       kubeadm init phase kubeconfig all --config kubeadm-init.yaml

@@ -22,7 +22,7 @@ steps:
   - name: Set sysctls now
     env:
       KEYS: 'ipv4/ip_forward bridge/bridge-nf-call-iptables bridge/bridge-nf-call-ip6tables ${{ params.ipv6 ? "ipv6/conf/all/forwarding" : "" }}'
-    unless: cd /proc/sys/net; for key in $KEYS; do [ ! -e $key ] || { read -r value <$key; [ "$value" = 1 ]; }; done
+    unless: cd /proc/sys/net; for key in $KEYS; do [ ! -e $key ] || grep -qx 1 $key; done
     run: cd /proc/sys/net; for key in $KEYS; do [ ! -e $key ] || grep -qx 1 $key || echo 1 >$key; done
   - if: '!params.keep_swap'
     name: Turn swap off, now and at boot

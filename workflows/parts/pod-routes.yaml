@@ -13,6 +13,5 @@ steps:
   - name: Set the routes now
     unless: keelhaul-pod-network check
     run: |
-      systemctl enable -q keelhaul-pod-network
+      systemctl enable -q --no-reload keelhaul-pod-network
       keelhaul-pod-network start
-      systemctl start keelhaul-pod-network
