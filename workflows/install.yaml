@@ -93,6 +93,7 @@ tasks:
     needs: [preflight]
     hosts: control_plane:workers
     if: vars.me.ours || vars.me.role != "member"
+    name: Set up the host
     uses: ./parts/install-host-settings.yaml
     with:
       keep_swap: ${{ params.kubelet_config.?failSwapOn.orValue(true) == false }}
@@ -111,6 +112,7 @@ tasks:
     needs: [preflight]
     hosts: control_plane:workers
     if: vars.me.role != "member"
+    name: Install Kubernetes on a new host
     uses: ./parts/install-kubernetes.yaml
     with:
       me: ${{ vars.me }}
@@ -120,6 +122,7 @@ tasks:
   certificates:
     needs: [kubernetes]
     if: size(vars.found.founders) > 0
+    name: Make a new cluster's certificates
     uses: ./parts/install-certificates.yaml
     with:
       found: ${{ vars.found }}
@@ -128,6 +131,7 @@ tasks:
     needs: [host-settings, runtime, kubernetes]
     hosts: control_plane:workers
     if: vars.me.role != "member"
+    name: Pull a new host's images
     uses: ./parts/install-images.yaml
     with:
       me: ${{ vars.me }}
@@ -136,6 +140,7 @@ tasks:
   init:
     needs: [certificates, images]
     if: size(vars.found.founders) > 0
+    name: Found the cluster
     uses: ./parts/install-init.yaml
     with:
       found: ${{ vars.found }}
@@ -150,6 +155,7 @@ tasks:
   join:
     needs: [control-plane]
     if: size(vars.found.joiners) > 0
+    name: Join the new hosts
     uses: ./parts/install-join.yaml
     with:
       found: ${{ vars.found }}

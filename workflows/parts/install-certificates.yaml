@@ -21,7 +21,9 @@ steps:
     if: host.name == params.found.source
     name: Make the certificate authorities
     unless: cd /etc/kubernetes/pki && ls ca.crt front-proxy-ca.crt etcd/ca.crt sa.pub
-    run: kubeadm init phase certs all --config /etc/kubernetes/kubeadm-init.yaml
+    run: |
+      mkdir -p /etc/kubernetes/pki/etcd
+      printf '%s\n' ca front-proxy-ca etcd-ca sa | xargs -P 4 -I NAME kubeadm init phase certs NAME --config /etc/kubernetes/kubeadm-init.yaml
   - id: authorities
     uses: ./read-authorities.yaml
     with: {source: "${{ params.found.source }}"}

@@ -28,7 +28,6 @@ steps:
         timeout: ${{ params.control_plane_timeout }}
       # Started earlier, these two and the kubelet would by now be pausing for many seconds between their tries.
       - name: Start the controller manager and the scheduler
-        env: {API: "${{ vars.local_api }}"}
         run: |
           cd /etc/kubernetes
           kubeadm init phase control-plane all --config kubeadm-init.yaml
