@@ -26,6 +26,24 @@ function placeOf({ at, host }: Frame): Host {
   return place;
 }
 
+// All contexts share these getters: getters of their own would make each a slow object, and a large plan has many.
+const CALL = Symbol("call");
+type Bare = { [CALL]: Call; shellOn(host: Host): HostReader };
+const SIGNAL = {
+  enumerable: true,
+  get(this: Bare) {
+    return this[CALL].deadline.signal;
+  },
+};
+const SHELL = {
+  enumerable: true,
+  get(this: Bare) {
+    return this.shellOn(placeOf(this[CALL].frame));
+  },
+};
+/** Spreading a context that has no host must not throw. */
+const NO_SHELL = { ...SHELL, enumerable: false };
+
 /** Own properties and closures only, so that an action may spread it or take it apart. */
 function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) => Shell, writing: boolean) {
   const { frame, ref, filling, deadline } = call;
@@ -34,6 +52,7 @@ function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) =
   const pathOf = (path: string) => resolve(dirname(frame.file), path);
   let shown: { text: string; findings?: Finding[] } | undefined;
   const context = {
+    [CALL]: call,
     deadline: deadline.at,
     planning: sitting.plan !== undefined,
     inventory: world.inventory,
@@ -73,10 +92,9 @@ function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) =
     },
     approval: (question: string) => approval(frame, question, deadline.signal),
   };
-  return Object.defineProperties(context, {
-    signal: { get: () => deadline.signal, enumerable: true },
-    shell: { get: () => shellOn(placeOf(frame)), enumerable: Boolean(frame.at ?? frame.host) },
-  }) as typeof context & { readonly signal: AbortSignal; readonly shell: Shell };
+  Object.defineProperty(context, "signal", SIGNAL);
+  Object.defineProperty(context, "shell", frame.at || frame.host ? SHELL : NO_SHELL);
+  return context as typeof context & { readonly signal: AbortSignal; readonly shell: Shell };
 }
 
 export function readContext(call: Call): ReadContext {
