@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { defineAction, type ReadContext } from "../../action.ts";
+import { awaitHealthy, faultOf } from "../../control-plane/health.ts";
+import { COMPONENTS, type Layout } from "../../control-plane/types.ts";
+import { differs, imageOf } from "../../upgrade/assessment.ts";
+import { type ControlPlaneHost, readControlPlaneHost } from "../../upgrade/control-plane-host.ts";
+import { tagOf } from "../../upgrade/render.ts";
+import { closeSwap, filesKey, putBack, restartFromFiles } from "../../upgrade/swap.ts";
+import { noInput } from "../control-plane/shared.ts";
+
+/** etcd cannot always go back to an older version, and a healthy member has no need to go through another restart. */
+async function keepsEtcd({ shell, signal }: ReadContext, { layout, manifests, before }: ControlPlaneHost) {
+  const { etcd } = layout.components;
+  const minorOf = (image: string) => /^v?\d+\.\d+/.exec(tagOf(image))?.[0];
+  if (!etcd || minorOf(imageOf(manifests, "etcd")) === minorOf(imageOf(before, "etcd"))) return false;
+  return (await faultOf(shell, layout, etcd, signal)) === undefined;
+}
+
+export const restoreManifests = defineAction<unknown, { layout: Layout; names: string[] }>({
+  name: "restore_manifests",
+  input: z.strictObject({ restore_manifests: noInput.describe("Takes back a swap that has not ended") }),
+  needs: () => ["host"],
+  timeout: 360_000,
+  describe: () => ({ summary: "put the old manifests back" }),
+
+  async inspect(_input, context) {
+    const host = await readControlPlaneHost(context);
+    const { layout, manifests, before } = host;
+    if (before.size === 0) return { state: "right", note: "no swap is under way" };
+    const kept = (await keepsEtcd(context, host)) ? "etcd" : undefined;
+    const names = COMPONENTS.filter((name) => name !== kept && before.has(name) && differs(manifests, before, name));
+    return { state: "change", change: {}, data: { layout, names } };
+  },
+
+  async apply(_input, { layout, names }, context) {
+    await putBack(context, layout, names);
+    await restartFromFiles(context, layout, names);
+    await awaitHealthy(context, "all");
+    await closeSwap(context);
+  },
+
+  async reattach(_input, _memo, context) {
+    for (const key of [filesKey(context), context.key]) await context.shell.attach(key, context.signal);
+    return undefined;
+  },
+});

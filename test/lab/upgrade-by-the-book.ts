@@ -1,0 +1,31 @@
+import { kubectl } from "./clients.ts";
+import { waitForCluster } from "./health.ts";
+import { CONTROL_PLANES, HOSTS, WORKERS } from "./layout.ts";
+import { RELEASES } from "./mirror.ts";
+import { fetchTo, IGNORE_PREFLIGHT } from "./node-setup.ts";
+import { ssh } from "./ssh.ts";
+
+export const replaceProgram = (version, name) =>
+  `${fetchTo(RELEASES.kubernetes(version, name), `/usr/local/bin/${name}.new`)}; mv /usr/local/bin/${name}.new /usr/local/bin/${name}`;
+
+/** Upstream's guide for a cluster from `installByTheBook`, until every pod is Ready: the benchmark's baseline. */
+export async function upgradeByTheBook(version) {
+  const [first, ...others] = CONTROL_PLANES;
+  await Promise.all(HOSTS.map((host) => ssh(host, replaceProgram(version, "kubeadm"))));
+  await ssh(first, `kubeadm upgrade apply v${version} --yes ${IGNORE_PREFLIGHT}`);
+  for (const host of others) await ssh(host, `kubeadm upgrade node ${IGNORE_PREFLIGHT}`);
+  for (const host of HOSTS) {
+    if (WORKERS.includes(host)) await ssh(host, `kubeadm upgrade node ${IGNORE_PREFLIGHT}`);
+    await kubectl("drain", host, "--ignore-daemonsets", "--timeout=300s");
+    await ssh(
+      host,
+      `${replaceProgram(version, "kubelet")}\n${replaceProgram(version, "kubectl")}\nsystemctl restart kubelet`,
+    );
+    for (const proof of [`jsonpath={.status.nodeInfo.kubeletVersion}=v${version}`, "condition=Ready"]) {
+      await kubectl("wait", `node/${host}`, `--for=${proof}`, "--timeout=300s");
+    }
+    await kubectl("uncordon", host);
+  }
+  await kubectl("rollout", "status", "daemonset/kube-proxy", "-n", "kube-system", "--timeout=300s");
+  await waitForCluster();
+}
