@@ -56,6 +56,8 @@ export interface Frame {
   upstream: { pending?: string };
   /** In a plan: whether this runs at all depends on that. */
   unsure?: NotKnown;
+  /** In a plan, inside a loop over batches of hosts: the place in `order` that tells the batches apart. */
+  batchAt?: number;
   /** In a plan: how many hosts are here at once, and this one's turn. */
   atOnce: number;
   turn: number;

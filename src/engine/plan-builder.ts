@@ -72,7 +72,10 @@ export class PlanBuilder {
     if (this.committing && entry.changes) this.commitments.push({ key: frame.key, title, host, state, basis, hidden });
   }
 
-  private addLine({ task, key, order, upstream }: Frame, entry: Entry, host?: string): void {
+  private addLine(frame: Frame, entry: Entry, host?: string): void {
+    const { task, key, batchAt, upstream } = frame;
+    // Hosts share a line whichever batch they are in.
+    const order = batchAt === undefined ? frame.order : frame.order.slice(0, batchAt) + frame.order.slice(batchAt + 1);
     const { state, action, changes, title, summary, reason, detail, diff, undos, isUndo } = entry;
     const provisional = (upstream.pending !== undefined && !this.offline) || undefined;
     const shared = {

@@ -61,8 +61,10 @@ async function throughLayer(frame: Frame, step: Step, layer: Layer, depth: numbe
   if (layer.kind === "each") {
     const items = await decide(frame, "each", () => option(frame, "each", layer.items, list));
     if (items.length === 0) return skip(frame, step, "the list is empty");
+    const isHost = (name: unknown) => typeof name === "string" && frame.sitting.hostViews.host(name);
+    const areBatches = frame.sitting.plan && items.every((item) => Array.isArray(item) && item.every(isHost));
     const outcomes = await inOrder(
-      frame,
+      areBatches ? { ...frame, batchAt: frame.order.length } : frame,
       items,
       (_, index) => `[${index}]`,
       async (next, item) => {

@@ -6,7 +6,7 @@ params:
 vars:
   staged: ${{ params.node.work_dir }}/${{ params.kubernetes_version }}
 steps:
-  - name: Replace ${{ item.name }}
+  - name: Replace the program
     each: ${{ params.node.files }}
     run: |
       cp "$NEW" "$OLD.keelhaul-new"

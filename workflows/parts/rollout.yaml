@@ -16,13 +16,18 @@ params:
   drain_empty_dirs: {type: bool, default: false, description: Evict pods whose emptyDir data is then lost}
   node_timeout: {type: duration, default: 5m, description: How long a node gets to be Ready again}
 
+vars:
+  is_second: >-
+    ${{ size(params.batches) > 1 && batch == params.batches[1]
+        && params.batches.flatten().exists(name, !(name in params.done) && !(name in params.batches[0])) }}
+  rolled: ${{ batch.filter(name, !(name in params.done)) }}
+
 steps:
   - each: ${{ params.batches }}
     as: batch
     steps:
-      - if: >-
-          params.approve_first && size(params.batches) > 1 && batch == params.batches[1]
-          && params.batches.flatten().exists(name, !(name in params.done) && !(name in params.batches[0]))
+      - name: Ask before the second batch
+        if: params.approve_first && vars.is_second
         approve: ${{ params.batches[0].join(", ") }} went well. Go on with the rest?
       - name: Roll the host
         hosts: ${{ batch }}
@@ -46,6 +51,7 @@ steps:
             timeout: ${{ params.node_timeout }}
           - name: Before the uncordon
             uses: ${{ params.before_uncordon }}
-      - if: params.after_batch != "" && batch.exists(name, !(name in params.done))
+      - name: After the batch
+        if: params.after_batch != "" && size(vars.rolled) > 0
         uses: ./after-batch.yaml
-        with: {batch: "${{ batch.filter(name, !(name in params.done)) }}"}
+        with: {batch: "${{ vars.rolled }}"}
