@@ -41,6 +41,7 @@ vars:
     patches_dir: ${{ params.patches_dir }}
     etcd_image_tag: ${{ params.etcd_image_tag }}
     discard_edits: ${{ params.discard_edits }}
+  node_settings: {to: "${{ vars.to }}", quorum: "${{ params.etcd_quorum }}", timeout: "${{ params.node_timeout }}"}
   cluster: ${{ tasks.cluster.outputs }}
   # By name, for the hosts that --limit lets in.
   nodes: ${{ tasks.nodes.hosts }}
@@ -186,12 +187,14 @@ tasks:
     steps:
       - name: Check that every API server has moved
         api_servers_at: ${{ params.kubernetes_version }}
+      # upload-config/kubelet would take the node's runtime annotation away before its kubelet has had its turn.
       - name: Have kubeadm store the version and its roles
         if: vars.cluster.recorded != params.kubernetes_version
         hosts: ${{ vars.control_planes.slice(0, 1) }}
         run: |
           PATH=$STAGED:$PATH:/usr/local/bin:/opt/bin
-          kubeadm upgrade apply "v$VERSION" --yes --skip-phases=preflight,control-plane,kubelet-config,addon,post-upgrade
+          kubeadm upgrade apply "v$VERSION" --yes \
+            --skip-phases=preflight,control-plane,upload-config/kubelet,kubelet-config,addon,post-upgrade
         # It is safe to repeat, so a reboot under it is no reason to ask.
         unless: "false"
         env: {STAGED: "${{ vars.staged }}", VERSION: "${{ params.kubernetes_version }}"}
@@ -216,7 +219,7 @@ tasks:
       batches: ${{ tasks.batches.steps.control_planes.outputs.batches }}
       done: ${{ vars.done }}
       work: ./parts/upgrade-node.yaml
-      settings: {to: "${{ vars.to }}", timeout: "${{ params.node_timeout }}"}
+      settings: ${{ vars.node_settings }}
       approve_first: false
 
   dns:
@@ -237,18 +240,23 @@ tasks:
       batches: ${{ tasks.batches.steps.workers.outputs.batches }}
       done: ${{ vars.done }}
       work: ./parts/upgrade-node.yaml
-      settings: {to: "${{ vars.to }}", timeout: "${{ params.node_timeout }}"}
+      settings: ${{ vars.node_settings }}
 
   finish:
     name: Finish
     needs: [workers]
     steps:
-      - name: Replace programs that needed no drain
-        hosts: control_plane:workers
-        if: vars.complete && vars.node.outdated && !vars.node.rollout
+      - hosts: control_plane:workers
+        if: vars.complete
         steps:
-          - uses: ./parts/replace-programs.yaml
+          - name: Replace programs that needed no drain
+            if: vars.node.outdated && !vars.node.rollout
+            uses: ./parts/replace-programs.yaml
             with: {node: "${{ vars.node }}"}
+          - name: Clear the staging away
+            run: rm -rf "$WORK"/1.*
+            unless: '! ls -d "$WORK"/1.*'
+            env: {WORK: "${{ vars.node.work_dir }}"}
       - name: Wait for the control plane's pods
         if: vars.complete && size(vars.rolling) > 0
         wait:

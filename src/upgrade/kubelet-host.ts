@@ -9,8 +9,8 @@ import { type Fields, fieldAt, overlay, parseFields } from "./settings.ts";
 import { FULL_PATH, plainVersion, type Target, WORK_DIR } from "./target.ts";
 
 export const KUBEADM_FILE = "/var/lib/kubelet/config.yaml";
-/** The configuration from before a swap. It is there until the new kubelet has proved itself. */
-export const KUBELET_BEFORE = `${WORK_DIR}/kubelet-before.yaml`;
+/** The kubelet's files from before a swap. They are there until the new kubelet has proved itself. */
+export const KUBELET_BEFORE = `${WORK_DIR}/kubelet-before`;
 
 const PROBE = `${SECTION}
 ${FULL_PATH}
@@ -30,7 +30,7 @@ done
 file=$(tr '\\0' ' ' 2>/dev/null <"/proc/$(systemctl show -p MainPID --value kubelet)/cmdline" | sed -n 's/.* --config[= ]\\([^ ]*\\).*/\\1/p')
 [ -n "$file" ] || { file=${KUBEADM_FILE}; [ ! -f /etc/kubernetes/kubelet.env ] || file=/etc/kubernetes/kubelet-config.yaml; }
 [ ! -f "$file" ] || { section config "$file"; cat "$file"; }
-[ ! -f ${KUBELET_BEFORE} ] || { section before; cat ${KUBELET_BEFORE}; }
+[ ! -d ${KUBELET_BEFORE} ] || { section before; cat ${KUBELET_BEFORE}/config; }
 for file in "$PATCHES"/kubeletconfiguration*; do [ ! -f "$file" ] || { section patch "\${file##*/}"; cat "$file"; }; done`;
 
 export interface Program {

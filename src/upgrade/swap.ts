@@ -10,9 +10,10 @@ import { STAGED_FIRST, type Target, WORK_DIR } from "./target.ts";
 
 const NEXT = `${WORK_DIR}/manifests-next`;
 
-// The kubelet is stopped first, so that it sees all the new manifests at once. What runs goes on running.
-const PLACE = `place() { cp -p "$1" "\${2%/*}/.keelhaul-new"; sync "\${2%/*}/.keelhaul-new"; mv "\${2%/*}/.keelhaul-new" "$2"; }`;
+/** Shell: `place FROM TO` replaces a file at one stroke. */
+export const PLACE = `place() { cp -p "$1" "\${2%/*}/.keelhaul-new"; sync "\${2%/*}/.keelhaul-new"; mv "\${2%/*}/.keelhaul-new" "$2"; }`;
 
+// The kubelet is stopped first, so that it sees all the new manifests at once. What runs goes on running.
 const PUT_IN = `${STAGED_FIRST}
 ${PLACE}
 cat >${NEXT}/config

@@ -15,6 +15,9 @@ trap 'exit 0' INT TERM
 while :; do sleep 86400 & wait; done
 `;
 
+// Without these names nft lists protocols by number, and a kube-proxy that restarts deletes its own entries as unknown.
+const PROTOCOLS = "tcp 6 TCP\nudp 17 UDP\nsctp 132 SCTP\n";
+
 /** Stores what `write` puts in a file as a blob of the registry in `dir`, and describes it. */
 async function addBlob(dir, kind, write) {
   const scratch = await mkdtemp(join(dir, "blob-"));
@@ -99,7 +102,7 @@ async function addAll(dir) {
     for (const name of ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]) {
       await add(name, [`v${version}`], programs(bin, name));
     }
-    await add("kube-proxy", [`v${version}`], { ...programs(bin, "kube-proxy"), ...nft });
+    await add("kube-proxy", [`v${version}`], { ...programs(bin, "kube-proxy"), ...nft, "etc/protocols": PROTOCOLS });
   }
   await Promise.all([
     ...KUBERNETES_VERSIONS.map(addKubernetes),

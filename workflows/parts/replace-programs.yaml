@@ -1,5 +1,5 @@
 name: replace-programs
-description: Put this host's staged kubeadm, kubelet and kubectl in place of the old ones, and clear the staging away
+description: Put this host's staged kubeadm, kubelet and kubectl in place of the old ones
 params:
   kubernetes_version: {type: version, description: The release}
   node: {type: map, description: The outputs of node_check}
@@ -22,14 +22,17 @@ steps:
     run: |
       cd "$STAGED"
       DEBIAN_FRONTEND=noninteractive apt-get -c apt.conf -o DPkg::Lock::Timeout=-1 -o Dpkg::Options::=--force-confold \
-        -qy install --no-remove --allow-change-held-packages $(cat wanted)
+        -qy install --reinstall --no-remove --allow-change-held-packages $(cat wanted)
       until [ ! -s held ] || apt-mark hold $(cat held); do sleep 1; done
       for file in $(grep -rls 'stable:\?/v1\.[0-9]*/deb' /etc/apt/sources.list /etc/apt/sources.list.d); do
         sed -i --follow-symlinks "s,\(stable:\?/\)v1\.[0-9]*/deb,\1v${VERSION%.*}/deb," "$file"
       done
       touch installed
     unless: test -f "$STAGED/installed"
-    env: &env {STAGED: "${{ vars.staged }}", VERSION: "${{ params.kubernetes_version }}"}
+    env: &env
+      STAGED: ${{ vars.staged }}
+      VERSION: ${{ params.kubernetes_version }}
+      PACKAGES: ${{ params.node.packages.join(" ") }}
 
   - name: Install the rpms
     if: params.node.packager == "rpm"
@@ -37,14 +40,11 @@ steps:
     run: |
       cd "$STAGED"
       dnf -y --setopt=reposdir="$PWD/repos" --setopt=cachedir="$PWD/cache" install $(cat wanted)
+      # After a rollback the package is new and its program is not.
+      rpm -V --noconfig $PACKAGES || dnf -y --setopt=reposdir="$PWD/repos" --setopt=cachedir="$PWD/cache" reinstall $(cat wanted)
       for file in $(grep -ls 'stable:\?/v1\.[0-9]*/rpm' /etc/yum.repos.d/*.repo); do
         sed -i --follow-symlinks "s,\(stable:\?/\)v1\.[0-9]*/rpm,\1v${VERSION%.*}/rpm," "$file"
       done
       touch installed
     unless: test -f "$STAGED/installed"
     env: *env
-
-  - name: Clear the staging away
-    run: rm -rf "$WORK"/1.*
-    unless: '! ls -d "$WORK"/1.*'
-    env: {WORK: "${{ params.node.work_dir }}"}

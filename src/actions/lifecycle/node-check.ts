@@ -16,7 +16,7 @@ export const nodeCheck = defineAction<z.infer<typeof input>>({
   timeout: 60_000,
   describe: () => ({ summary: "read the node's programs and kubelet" }),
   async inspect({ node_check: to }, context) {
-    const { node, programs, reasons } = await readKubeletHost(context, to);
+    const { node, running, programs, reasons } = await readKubeletHost(context, to);
     const { name } = node.metadata;
     // A run that stopped at this node has left it so, and this one is to finish it.
     const unfinished = ownCordon(node) === "success";
@@ -27,6 +27,7 @@ export const nodeCheck = defineAction<z.infer<typeof input>>({
     const packaged = outdated.filter(({ packager }) => packager);
     return read({
       node: name,
+      running,
       rollout: reasons.length > 0 || unfinished,
       outdated: outdated.length > 0,
       kubeadm: programs.find((program) => program.name === "kubeadm")?.version ?? "",

@@ -1,0 +1,100 @@
+import type { ApplyContext, Undo } from "../action.ts";
+import { outputOf } from "../control-plane/sections.ts";
+import { NODE } from "../drain/cordon.ts";
+import { StepFailed } from "../errors.ts";
+import { canHeal } from "../kube/errors.ts";
+import { pending, poll } from "../poll.ts";
+import { conditionIs, oneLine, specOf } from "../readiness/fields.ts";
+import { NODE_LEASES } from "../readiness/kinds.ts";
+import type { LeaseSpec } from "../readiness/leases.ts";
+import { KUBEADM_FILE, KUBELET_BEFORE, type KubeletHost, kubeletVersionOf, nextConfig } from "./kubelet-host.ts";
+import { formatFields, overlay, parseFields, readStored } from "./settings.ts";
+import { filesKey, PLACE, writePatches } from "./swap.ts";
+import { STAGED_FIRST, type Target, WORK_DIR } from "./target.ts";
+
+const FLAGS_FILE = "/var/lib/kubelet/kubeadm-flags.env";
+
+// The old program has been replaced by now, but its process still has it.
+const SET_ASIDE = `[ ! -d ${KUBELET_BEFORE} ] || exit 0
+rm -rf ${KUBELET_BEFORE}.new; mkdir -p ${KUBELET_BEFORE}.new; cd ${KUBELET_BEFORE}.new
+cp -p "$FILE" config
+[ ! -f ${FLAGS_FILE} ] || cp -p ${FLAGS_FILE} flags
+running=/proc/$(systemctl show -p MainPID --value kubelet)/exe
+[ ! -e "$running" ] || [ "$running" -ef "$PROGRAM" ] || cp -p "$running" program
+sync ./*; mv ${KUBELET_BEFORE}.new ${KUBELET_BEFORE}`;
+
+const PUT_BACK = `${PLACE}
+cd ${KUBELET_BEFORE}
+place config "$FILE"
+[ ! -f flags ] || place flags ${FLAGS_FILE}
+[ ! -f program ] || { place program "$PROGRAM"; rm -f ${WORK_DIR}/*/installed; }
+systemctl restart --no-block kubelet
+cd /; rm -rf ${KUBELET_BEFORE}`;
+
+const KUBEADM_PHASES = `${STAGED_FIRST}
+set --; [ ! -d "$PATCHES" ] || set -- --patches "$PATCHES"
+kubeadm upgrade node --skip-phases=preflight,control-plane,addon "$@" >&2
+cat "$FILE"`;
+
+const CRASH = `case $(systemctl show -p SubState --value kubelet) in
+  auto-restart|failed) journalctl -q -o cat -n 12 _SYSTEMD_UNIT=kubelet.service; echo;;
+esac`;
+
+const filesOf = ({ file, programs }: KubeletHost) => ({
+  FILE: file,
+  PROGRAM: programs.find(({ name }) => name === "kubelet")?.path ?? "",
+});
+
+export const rollback = (name: string, host: KubeletHost): Undo => ({
+  title: `roll back the kubelet on ${name}`,
+  step: { run: PUT_BACK, unless: `test ! -d ${KUBELET_BEFORE}`, env: filesOf(host) },
+  when: "failure",
+});
+
+/** Sets the old files aside and writes the new ones. The kubelet runs on. */
+export async function configure(context: ApplyContext, to: Target, host: KubeletHost): Promise<void> {
+  const { shell, signal } = context;
+  const { file, config, patches } = host;
+  const env = { ...filesOf(host), VERSION: to.version, PATCHES: to.patches_dir };
+  outputOf(await shell.exec({ script: SET_ASIDE, env, signal }), shell, "set the kubelet's files aside");
+  await writePatches(context, to, patches);
+  let next = overlay(config, to.kubelet);
+  // kubespray's kubelet reads none of the files that kubeadm keeps.
+  if (file === KUBEADM_FILE) {
+    const [result, stored] = await Promise.all([
+      shell.runOnce(filesKey(context), { script: KUBEADM_PHASES, env, signal }),
+      readStored(context, "kubelet", to),
+    ]);
+    const stderr = result.stderr.replace(/^To see the stack trace.*/m, "");
+    const written = parseFields(outputOf({ ...result, stderr }, shell, "run kubeadm upgrade node"), file);
+    next = nextConfig(config, stored?.live ?? {}, written, to.kubelet);
+  }
+  await shell.write(file, formatFields(next), { signal });
+}
+
+/** `since` is when the old kubelet had ended. Leases carry the host's own time, so a later one is the new kubelet's. */
+export async function awaitKubelet(context: ApplyContext, name: string, version: string, since: number): Promise<void> {
+  const { shell, kube, signal } = context;
+  const look = async () => {
+    const [[node], [lease]] = await Promise.all([
+      kube.list({ ...NODE, name }, signal),
+      kube.list({ ...NODE_LEASES, name }, signal),
+    ]);
+    const renewed = Date.parse((lease && specOf<LeaseSpec>(lease).renewTime) ?? "");
+    if (!node || !(renewed >= since)) return pending("it has not signed in yet");
+    if (kubeletVersionOf(node) !== version) return pending(`its Node still says ${kubeletVersionOf(node)}`);
+    return conditionIs(node, "Ready", "True") ?? pending("its Node is not Ready");
+  };
+  const check = async () => {
+    const { stdout: output } = await shell.probe({ script: CRASH, signal });
+    if (output) {
+      const cause = oneLine(output.trim().split("\n").at(-1) ?? "");
+      throw new StepFailed(`the kubelet cannot start on ${shell.host.name}: ${cause}`, { reason: "gate", output });
+    }
+    return look().catch((error: unknown) => {
+      if (canHeal(error)) return pending("the API does not answer yet");
+      throw error;
+    });
+  };
+  await poll(check, { what: `the kubelet on ${shell.host.name}`, signal, progress: (text) => context.progress(text) });
+}
