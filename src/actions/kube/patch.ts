@@ -17,7 +17,7 @@ import { type PatchInput, patchInput } from "./patch-input.ts";
 import { isSecret, registerSecrets, withoutValues } from "./secrets.ts";
 import { readForChange, selectionFields, targetOf } from "./selection.ts";
 
-interface Preview {
+export interface Preview {
   live: KubeObject;
   before: KubeObject;
   after: KubeObject;
