@@ -117,7 +117,7 @@ tasks:
     with:
       me: ${{ vars.me }}
       settings: ${{ vars.settings }}
-      endpoint: '${{ has(vars.cluster.controlPlaneEndpoint) ? vars.cluster.controlPlaneEndpoint : vars.found.endpoint }}'
+      endpoint: '${{ has(vars.cluster.controlPlaneEndpoint) ? vars.cluster.controlPlaneEndpoint : tasks.preflight.steps.preflight.outputs.endpoint }}'
 
   certificates:
     needs: [kubernetes]

@@ -90,9 +90,9 @@ describe("five blank hosts", () => {
   });
 
   test("a second run changes nothing, and the plan says so", async () => {
-    const second = await planThenRun("install", ["--limit", "all"]);
+    const second = await planThenRun("install");
     expectDone(second);
-    expect(second.events.filter(({ type }) => type === "intent")).toEqual([]);
+    expect(second.events.filter(({ type }) => type === "intent").map(({ title }) => title)).toEqual([]);
     expect((await keelhaul(["plan", "install", "--exit-code"])).code).toBe(0);
   });
 
