@@ -16,7 +16,7 @@ describe.skipIf(!hasOutside)("OpenShift's faults on real nodes", () => {
   let lab;
   let api;
   beforeAll(async () => {
-    await useLab("installed", { reuse: true });
+    await useLab("by-the-book");
     lab = await dressLabAsOpenShift();
     ({ api } = lab);
   });
