@@ -11,6 +11,8 @@ import { isRecord } from "../source/values.ts";
 
 /** Discovery takes milliseconds. The aggregator itself gives a backend five seconds. */
 const DISCOVERY_TIME = 5000;
+/** For one that the aggregator has given up on already. */
+const SECOND_OPINION_TIME = 1500;
 
 interface Spec {
   group: string;
@@ -29,13 +31,13 @@ function discoveryPath(object: KubeObject): string {
 }
 
 /** Undefined if no answer came in time. An API server that cannot be reached at all throws. */
-async function ask({ kube, signal }: ReadContext, path: string): Promise<ApiResponse | undefined> {
+async function ask(
+  { kube, signal }: ReadContext,
+  path: string,
+  time = DISCOVERY_TIME,
+): Promise<ApiResponse | undefined> {
   try {
-    return await within(
-      DISCOVERY_TIME,
-      (limited) => abortable(kube.request({ path, signal: limited }), limited),
-      signal,
-    );
+    return await within(time, (limited) => abortable(kube.request({ path, signal: limited }), limited), signal);
   } catch (error) {
     signal.throwIfAborted();
     if (isTimeout(error)) return undefined;
@@ -45,11 +47,11 @@ async function ask({ kube, signal }: ReadContext, path: string): Promise<ApiResp
 
 /** Why an API's discovery fails, by asking it: the APIService's status can be out of date. */
 export async function discoveryFault(context: ReadContext, object: KubeObject): Promise<string | undefined> {
-  const answer = await ask(context, discoveryPath(object));
+  const known = conditionIs(object, "Available", "False")?.message;
+  const answer = await ask(context, discoveryPath(object), known ? SECOND_OPINION_TIME : DISCOVERY_TIME);
   // 429 is the API server holding back a burst, and says nothing of the backend.
   if (answer?.status === 429) return undefined;
   if (answer?.status === 200 && isRecord(answer.body) && Array.isArray(answer.body.resources)) return undefined;
-  const known = conditionIs(object, "Available", "False")?.message;
   if (!answer) return `its discovery does not answer${known ? `: ${oneLine(known)}` : ""}`;
   if (answer.status === 200) return "its discovery answers with no list of resources";
   return `its discovery answers ${answer.status}: ${oneLine(known ?? statusMessage(answer))}`;
