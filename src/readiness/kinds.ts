@@ -10,7 +10,6 @@ export const SERVICES = kind("Service");
 export const ENDPOINTS = kind("Endpoints");
 export const EVENTS = kind("Event");
 export const CLAIMS = kind("PersistentVolumeClaim");
-export const QUOTAS = kind("ResourceQuota");
 export const REPLICATION_CONTROLLERS = kind("ReplicationController");
 export const DEPLOYMENTS = kind("Deployment", "apps");
 export const REPLICA_SETS = kind("ReplicaSet", "apps");
@@ -33,7 +32,6 @@ export const MUTATING_WEBHOOKS = kind("MutatingWebhookConfiguration", "admission
 
 export const CLUSTER_OPERATORS = kind("ClusterOperator", "config.openshift.io");
 export const CLUSTER_VERSIONS = kind("ClusterVersion", "config.openshift.io");
-export const INFRASTRUCTURES = kind("Infrastructure", "config.openshift.io");
 export const SCHEDULERS = kind("Scheduler", "config.openshift.io");
 export const POOLS = kind("MachineConfigPool", "machineconfiguration.openshift.io");
 export const MACHINE_CONFIGS = kind("MachineConfig", "machineconfiguration.openshift.io");
