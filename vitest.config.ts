@@ -16,6 +16,8 @@ class InstallFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
+    // These tests mostly wait on servers.
+    maxWorkers: 3,
     sequence: { sequencer: InstallFirst },
     projects: [
       layer("unit", { testTimeout: 30_000, sequence: { groupOrder: 0 } }),

@@ -20,7 +20,7 @@ const ORDER = [
   ["engine"],
   ["journal", "workflow"],
   ["actions"],
-  ["backup"],
+  ["install", "upgrade", "backup"],
   ["gate", "drain", "lock", "control-plane"],
   ["saved", "diagnosis"],
   ["readiness"],

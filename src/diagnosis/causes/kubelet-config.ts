@@ -32,12 +32,9 @@ function suffixStory(config: KubeObject, suffix: string, victims: KubeObject[], 
       ...victims.map((one) => `KubeletConfig ${one.metadata.name}: ${scene.verdict(one).reason}`),
       ...strays.map(({ metadata }) => `MachineConfig ${metadata.name} is a stray made from that suffix.`),
       "The repair changes the pool's render, so its nodes reboot.",
-      "`keelhaul run openshift/kubelet-config --set repair=true` also keeps the settings that only the stray holds.",
     ],
-    fix: [
-      kubectl("annotate", config, `${SUFFIX_ANNOTATION}=`, "--overwrite"),
-      ...strays.map((one) => kubectl("delete", one)),
-    ].join(" && "),
+    // Deleting the stray by hand would lose the settings that only it holds.
+    fix: "keelhaul run openshift/kubelet-config --set repair=true",
   };
 }
 

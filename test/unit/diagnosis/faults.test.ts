@@ -252,8 +252,6 @@ test("M3, Pool name: the suffix is the cause, not the KubeletConfig that fails",
   for (const findings of [diagnose({ objects }), diagnose({ objects }, { about: [second] })]) {
     expect(causes(findings)).toEqual(["kubelet-config-suffix"]);
     expect(findings[0].chain[0]).toContain("KubeletConfig second: Failure=False");
-    expect(findings[0].fix).toBe(
-      `oc annotate kubeletconfig/first machineconfiguration.openshift.io/mc-name-suffix= --overwrite && oc delete machineconfig/${stray}`,
-    );
+    expect(findings[0].fix).toBe("keelhaul run openshift/kubelet-config --set repair=true");
   }
 });
