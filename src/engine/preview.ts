@@ -1,5 +1,6 @@
 import { type Action, type Description, type Inspection, isGate } from "../action.ts";
 import { messageOf, Refused, StepFailed } from "../errors.ts";
+import type { Template } from "../workflow/expression/template.ts";
 import { NotKnown } from "../workflow/expression/values.ts";
 import type { ActionBody, Step } from "../workflow/types.ts";
 import { HIDDEN_CONTENT } from "./carry-out.ts";
@@ -34,6 +35,12 @@ function describe(body: ActionBody, { written, filling }: ResolvedInput): Descri
   return described;
 }
 
+/** A script is written out in the workflow, so it shows no secret even if its `env` holds one. */
+function standsIn(input: Template, text?: string): boolean {
+  if (input.kind === "constant") return Object.values(input.value as object).includes(text);
+  return input.kind === "map" && input.entries.some(([, value]) => value.kind === "constant" && value.value === text);
+}
+
 /** An action in a plan: `inspect`, and a line that says what it found or why it could not. */
 export async function preview(frame: Frame, step: Step, body: ActionBody): Promise<Outcome> {
   const plan = frame.sitting.plan as PlanBuilder;
@@ -45,7 +52,11 @@ export async function preview(frame: Frame, step: Step, body: ActionBody): Promi
   const changes = action.apply !== undefined;
   const hidden = () => filling.secret || frame.secret;
   const entry: Entry = { state: "unknown", title, action: action.name, changes, disruptions: description?.disruptions };
-  if (changes) entry.detail = hidden() ? undefined : description?.detail;
+  if (changes) {
+    entry.detail = hidden() && !standsIn(body.input, description?.detail) ? undefined : description?.detail;
+    // A name alone does not tell a reviewer which file or URL is meant.
+    if (resolved.name && needs.length > 0) entry.summary = description?.summary;
+  }
 
   const place = needs.includes("host") ? (frame.at ?? frame.host)?.name : needs[0];
   const blind = description?.offline ? undefined : plan.offline ? OFFLINE : (filling.gap ?? frame.unsure);
@@ -64,6 +75,8 @@ export async function preview(frame: Frame, step: Step, body: ActionBody): Promi
     if (lost && place !== undefined && needs.length === 1) plan.unreachable.set(place, error);
     return previewFault(frame, step, entry, filling.gap ?? error);
   }
+  // The inspection may have read a secret too, in a template.
+  if (hidden() && !standsIn(body.input, entry.detail)) entry.detail = undefined;
   return record(frame, step, action, entry, inspection, {
     gap: frame.unsure ?? filling.gap,
     hidden: hidden(),
@@ -82,8 +95,8 @@ function record(
   const plan = frame.sitting.plan as PlanBuilder;
   const later = () => new NotKnown("deferred", step.id ?? entry.title);
   if (inspection.state === "change") {
-    const { summary, detail = entry.detail, diff, undos } = inspection.change;
-    const shown = hidden ? { detail: undefined, diff: diff && HIDDEN_CONTENT, hidden } : { detail, diff };
+    const { summary = entry.summary, detail = entry.detail, diff, undos } = inspection.change;
+    const shown = hidden ? { detail: entry.detail, diff: diff && HIDDEN_CONTENT, hidden } : { detail, diff };
     const putBack = undos?.map(({ title, when, afterwards }) => `${title} (${UNDO_TIMES[afterwards ?? when]})`);
     // A command with no `unless` runs whatever the values in it turn out to be.
     const doubt = frame.unsure ?? (description.offline ? undefined : gap);
@@ -93,7 +106,7 @@ function record(
     return standIn(doubt ?? true, later());
   }
   if (gap) return previewFault(frame, step, entry, gap);
-  const quiet = { ...entry, detail: undefined, disruptions: undefined };
+  const quiet = { ...entry, summary: undefined, detail: undefined, disruptions: undefined };
   if (inspection.state === "waiting") {
     plan.add(frame, { ...quiet, state: "waits", changes: false, reason: frame.secret ? undefined : inspection.reason });
     frame.upstream.pending ??= entry.title;

@@ -58,6 +58,19 @@ test("offline, nothing is read and what rests on a read is unknown", async () =>
   expect(r.log).toEqual([]);
 });
 
+test("a named step still shows its target, and a script shows although its env is secret", async () => {
+  const r = rig(`
+params: {password: {type: string, secret: true, default: hunter2-hunter2}}
+steps:
+  - hosts: h1
+    steps:
+      - {name: Log in, run: 'login "$P"', env: {P: "\${{ params.password }}"}}
+      - {name: Keep it, file: {path: /etc/login, content: "\${{ toBase64(params.password) }}"}}`);
+  const [login, file] = (await r.plan({ offline: true })).lines;
+  expect(login.detail).toBe('login "$P"');
+  expect(file).toMatchObject({ title: "Keep it", summary: "write /etc/login", detail: undefined });
+});
+
 test("nothing is pending when all is right", async () => {
   expect(hasPendingChanges(await rig("steps: [{do: x, unless: true}, {gate: g}, {defer: {do: y}}]").plan())).toBe(
     false,
