@@ -100,7 +100,10 @@ export class PlanBuilder {
     });
   }
 
-  private addDisruption({ task, order, atOnce, turn }: Frame, { kind, target }: Disruption, certain: boolean): void {
+  private addDisruption(frame: Frame, { kind, target: what }: Disruption, certain: boolean): void {
+    const { task, order, atOnce, turn } = frame;
+    const place = (frame.at ?? frame.host)?.name;
+    const target = kind === "restart" && place && !what.includes(place) ? `${what} on ${place}` : what;
     const key = `${kind} ${task} ${certain}`;
     const known = this.disruptions.get(key) ?? { kind, task, certain, atOnce, targets: [], turns: new Map() };
     this.disruptions.set(key, known);

@@ -199,7 +199,8 @@ function identityOf(written: Record<string, unknown>): string {
 
 function labelOf(written: Record<string, unknown>, kind: string): string {
   const main = written[kind];
-  if (typeof written.name === "string") return written.name;
-  if (typeof main === "string") return `${kind} ${main.trim().split("\n", 1)[0]}`;
+  const withGaps = (text: string) => text.replace(/\$\{\{.*?\}\}/gs, "…").replace(/…(\s*…)+/g, "…");
+  if (typeof written.name === "string") return withGaps(written.name);
+  if (typeof main === "string") return `${kind} ${withGaps(main).trim().split("\n", 1)[0]}`;
   return typeof written.id === "string" ? written.id : kind;
 }
