@@ -16,7 +16,8 @@ export interface Result {
 /** What a reviewer must know first. A plan lists these at its top. */
 export interface Disruption {
   kind: "drain" | "reboot" | "restart" | "poweroff" | "suspend" | "irreversible";
-  target: string;
+  /** The step's host, if absent. */
+  target?: string;
 }
 
 /** What can be said of a step from its input alone. */

@@ -103,7 +103,8 @@ export class PlanBuilder {
   private addDisruption(frame: Frame, { kind, target: what }: Disruption, certain: boolean): void {
     const { task, order, atOnce, turn } = frame;
     const place = (frame.at ?? frame.host)?.name;
-    const target = kind === "restart" && place && !what.includes(place) ? `${what} on ${place}` : what;
+    const isUnplaced = kind === "restart" && place && what?.includes(place) === false;
+    const target = isUnplaced ? `${what} on ${place}` : (what ?? place ?? "");
     const key = `${kind} ${task} ${certain}`;
     const known = this.disruptions.get(key) ?? { kind, task, certain, atOnce, targets: [], turns: new Map() };
     this.disruptions.set(key, known);

@@ -61,7 +61,7 @@ export const reboot = defineAction<z.infer<typeof input>, Layout>({
   describe: ({ command }) => ({
     summary: "reboot",
     detail: command,
-    disruptions: [{ kind: "reboot", target: "the host" }],
+    disruptions: [{ kind: "reboot" }],
   }),
 
   async inspect({ quorum }, context) {

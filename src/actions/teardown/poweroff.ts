@@ -39,7 +39,7 @@ export const poweroff = defineAction<z.infer<typeof input>>({
   describe: ({ command }) => ({
     summary: "power off",
     detail: command,
-    disruptions: [{ kind: "poweroff", target: "the host" }],
+    disruptions: [{ kind: "poweroff" }],
   }),
 
   async inspect(_input, context) {
