@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { ReadContext } from "../action.ts";
+import type { ApplyContext, ReadContext } from "../action.ts";
 import type { Layout } from "../control-plane/types.ts";
 import { pending, poll, within } from "../poll.ts";
 
@@ -54,4 +54,34 @@ export async function awaitServedThrough(context: ReadContext, layout: Layout, e
   };
   const what = `${endpoint} to serve from ${context.shell.host.name} again`;
   await poll(check, { what, signal: context.signal, interval: 100, progress: (text) => context.progress(text) });
+}
+
+const FENCE_TABLE = "inet keelhaul_fence";
+
+// The entry expires by itself, so a run that is killed shuts nobody out. The pause is for handshakes under way.
+const FENCE = `command -v nft >/dev/null || exit 0
+nft -f - <<END
+table ${FENCE_TABLE}
+delete table ${FENCE_TABLE}
+table ${FENCE_TABLE} {
+  set ports { type inet_service; flags timeout; elements = { $PORT timeout 10s }; }
+  chain input { type filter hook input priority -200; tcp dport @ports tcp flags & (syn | ack) == syn reject with tcp reset; }
+}
+END
+sleep 0.2`;
+
+/**
+ * An API server that stops drops the connections that it has just accepted. Refusing new ones a moment earlier
+ * makes the load balancer take them elsewhere. A host that cannot do this only misses that courtesy.
+ */
+export async function turnClientsAway(
+  { shell, signal }: ApplyContext,
+  { api_port, components }: Layout,
+): Promise<void> {
+  if (components["kube-apiserver"]?.flags["shutdown-delay-duration"]) return;
+  await shell.exec({ script: FENCE, env: { PORT: String(api_port) }, signal });
+}
+
+export async function letClientsIn({ shell, signal }: ApplyContext): Promise<void> {
+  await shell.exec({ script: `nft delete table ${FENCE_TABLE}`, signal });
 }

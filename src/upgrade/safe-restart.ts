@@ -5,7 +5,7 @@ import { selectComponents } from "../control-plane/layout.ts";
 import type { Layout, QuorumPolicy } from "../control-plane/types.ts";
 import { messageOf, Refused } from "../errors.ts";
 import { controlPlaneShells } from "./api-servers.ts";
-import { awaitServedThrough, isBalancedOver } from "./endpoint.ts";
+import { awaitServedThrough, isBalancedOver, letClientsIn, turnClientsAway } from "./endpoint.ts";
 import { leaderHere, releaseLead } from "./leadership.ts";
 import type { Fields } from "./settings.ts";
 import { awaitStarted } from "./startup.ts";
@@ -45,7 +45,8 @@ async function requireOthersServing(context: ReadContext): Promise<void> {
 }
 
 /** Until the components are new and healthy, and the endpoint has taken the host back. */
-export async function awaitBack(context: ReadContext, { names, before, endpoint }: Restart): Promise<Layout> {
+export async function awaitBack(context: ApplyContext, { names, before, endpoint }: Restart): Promise<Layout> {
+  if (endpoint) await letClientsIn(context);
   const layout = await awaitStarted(context, names, before);
   if (endpoint) await awaitServedThrough(context, layout, endpoint);
   return layout;
@@ -59,11 +60,17 @@ interface Work<T> {
 }
 
 /** Restarts a host's components and its kubelet, if the cluster can spare the host. */
-export function restartSafely<T>(context: ApplyContext, layout: Layout, { names }: Restart, work: Work<T>): Promise<T> {
+export function restartSafely<T>(
+  context: ApplyContext,
+  layout: Layout,
+  { names, endpoint }: Restart,
+  work: Work<T>,
+): Promise<T> {
   return guardingEtcd(context, layout, work.quorum, async () => {
     if (layout.components["kube-apiserver"]?.running) await requireOthersServing(context);
     await work.prepare();
     const leader = names.includes("kube-controller-manager") ? await leaderHere(context) : undefined;
+    if (endpoint) await turnClientsAway(context, layout);
     await restartFromFiles(context, layout, names);
     const [result] = await Promise.all([work.prove(), leader && releaseLead(context, leader)]);
     return result;

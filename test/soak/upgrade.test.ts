@@ -48,6 +48,17 @@ test(`killed at ${KILLS} random instants from 1.32.3 over 1.33.4 to 1.34.3, it e
   expect(kills).toBeGreaterThanOrEqual(KILLS);
 });
 
+test("undisturbed, a cluster built by hand serves every request through its upgrade", async () => {
+  await lab.useLab("by-the-book");
+  await deployWeb();
+  const probes = await startProbes();
+  const { output } = await expectExit(upgrade("--set", "kubernetes_version=1.34.3"), 0);
+  const { api, service } = await probes.stop();
+  console.log(output.match(/^.*(task +\[|Done:).*$/gm).join("\n"), JSON.stringify({ api, service }));
+  expect([...api.failures, ...service.failures]).toEqual([]);
+  await expectUpgraded("1.34.3");
+});
+
 test("kubespray's layout is upgraded, and its etcd is saved and left running", async () => {
   await lab.useLab("kubespray");
   const before = await etcdProcesses();

@@ -47,7 +47,8 @@ export async function expectUpgraded(version) {
   const { data } = await lab.kubectlJson("get", "configmap", "kubeadm-config", "-n", "kube-system");
   expect(data.ClusterConfiguration).toContain(`kubernetesVersion: v${version}`);
   const script = `kubeadm version -o short; kubelet --version | cut -d ' ' -f 2
-    ls -A /var/lib/keelhaul/upgrade 2>/dev/null | grep -vx manifests-previous || true`;
+    ls -A /var/lib/keelhaul/upgrade 2>/dev/null | grep -vx manifests-previous || true
+    nft list tables | grep keelhaul_fence || true`;
   for (const { metadata } of nodes) {
     expect(await lab.ssh(metadata.name, script), metadata.name).toBe(`v${version}\nv${version}\n`);
     if (metadata.name.startsWith("cp-")) expect(await servedVersion(metadata.name)).toBe(version);
