@@ -24,11 +24,11 @@ export async function leaderHere(context: ReadContext): Promise<string | undefin
 }
 
 /** For a process that has ended: its successors would wait 15 s more, with no controller running. */
-export async function releaseLead(context: ReadContext, holder: string): Promise<void> {
+export async function releaseLead(context: ReadContext, holder: string): Promise<boolean> {
   const path = "/spec/holderIdentity";
   const patch = [
     { op: "test", path, value: holder },
     { op: "replace", path, value: "" },
   ];
-  await briefly(context, (api) => api.patch(LEASE, patch, { type: "json" }));
+  return (await briefly(context, (api) => api.patch(LEASE, patch, { type: "json" }))) !== undefined;
 }

@@ -72,7 +72,9 @@ export function restartSafely<T>(
     const leader = names.includes("kube-controller-manager") ? await leaderHere(context) : undefined;
     if (endpoint) await turnClientsAway(context, layout);
     await restartFromFiles(context, layout, names);
-    const [result] = await Promise.all([work.prove(), leader && releaseLead(context, leader)]);
+    const [result, released] = await Promise.all([work.prove(), leader && releaseLead(context, leader)]);
+    // With one control plane there was no API to ask until now.
+    if (leader && !released) await releaseLead(context, leader);
     return result;
   });
 }

@@ -11,6 +11,7 @@ import {
   expectExit,
   expectUpgraded,
   MANIFESTS,
+  resume,
   servedVersion,
   setVars,
   upgrade,
@@ -25,7 +26,6 @@ beforeAll(async () => {
   setVars({ kubernetes_version: "1.34.3" });
 });
 
-const resume = (...args) => lab.keelhaul(["resume", "--yes", "-o", "json", ...args]);
 const manifestsOn = (host) => lab.ssh(host, `cat ${MANIFESTS}/*`);
 const servedVersions = () => Promise.all(lab.CONTROL_PLANES.map(servedVersion));
 

@@ -12,6 +12,7 @@ import {
   expectNothingToDo,
   expectUpgraded,
   MANIFESTS,
+  resume,
   setVars,
   upgrade,
 } from "../support/upgrade.ts";
@@ -39,7 +40,7 @@ test(`killed at ${KILLS} random instants from 1.32.3 over 1.33.4 to 1.34.3, it e
       const { stdout, signal } = await running;
       if (!signal) break;
       console.log(`kill ${++kills}, after: ${changesIn(eventsOf(stdout)).at(-1) ?? "no change"}`);
-      running = lab.keelhaul(["resume", "--yes", "-o", "json"]);
+      running = resume();
     }
     await expectExit(running, 0);
     await expectUpgraded(version);
@@ -112,8 +113,8 @@ describe("one control plane, from debs", () => {
     setVars({ kubernetes_version: "1.33.4" });
     const running = upgrade();
     const waiting = async () =>
-      (await lab.trySsh("w-1", "grep -rqs 'Could not get lock' /var/lib/keelhaul /run/keelhaul*")).code === 0;
-    await Promise.race([running, lab.until("apt to wait for the lock", waiting, 200_000, 1000)]);
+      /^ *([3-9]|\d\d+) apt-get -c .*--reinstall/m.test(await lab.ssh("w-1", "ps -eo etimes,args"));
+    await Promise.race([running, lab.until("apt to have waited for the lock", waiting, 90_000, 1000)]);
     await lab.ssh("w-1", "touch /run/free");
     await expectExit(running, 0);
     expect((await holder).code).toBe(0);

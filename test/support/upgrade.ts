@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import * as lab from "./lab.ts";
 
 export const MANIFESTS = "/etc/kubernetes/manifests";
@@ -13,7 +13,15 @@ export const changesIn = (events) =>
   events.filter(({ type }) => type === "intent").map(({ host, summary }) => `${host ?? "cluster"}: ${summary}`);
 
 export const setVars = (vars) => lab.editInventory((inventory) => Object.assign(inventory.all.vars, vars));
-export const upgrade = (...args) => lab.keelhaul(["run", "upgrade", "--yes", ...args]);
+
+function start(...args) {
+  const running = lab.keelhaul(args);
+  onTestFinished(() => void running.child.kill("SIGKILL"));
+  return running;
+}
+
+export const upgrade = (...args) => start("run", "upgrade", "--yes", ...args);
+export const resume = (...args) => start("resume", "--yes", "-o", "json", ...args);
 
 export async function expectExit(running, code, ...texts) {
   const result = await running;
