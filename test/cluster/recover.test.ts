@@ -16,7 +16,7 @@ const discovery = (group) => kubectl("get", "--raw", `/apis/${group}/v1beta1`);
 
 // Each case leaves the cluster as the next one needs it.
 describe("kubeadm's layout", () => {
-  beforeAll(() => useLab("by-the-book"));
+  beforeAll(() => useLab("installed"));
 
   test("a healthy cluster has no finding, and is left as it is", async () => {
     expect(await causes()).toEqual([]);
@@ -66,7 +66,7 @@ describe("kubeadm's layout", () => {
   });
 
   test("C2, C3: expired certificates, swap, lost forwarding and a disabled kubelet, with the API down", async () => {
-    await ssh("w-1", "systemctl disable -q kubelet; rm /etc/sysctl.d/k8s.conf");
+    await ssh("w-1", "systemctl disable -q kubelet; rm /etc/sysctl.d/*keelhaul*");
     await expiredCerts();
     // A host's /proc/swaps is a file of its own, so this swap is too.
     await putFiles("w-2", {
@@ -78,7 +78,7 @@ describe("kubeadm's layout", () => {
     const fixed = (await recover(0)).notes("fixed");
     expect(fixed.match(/kubelet's certificate/g)).toHaveLength(5);
     expect(fixed.match(/control plane's certificates/g)).toHaveLength(3);
-    expect(await ssh("w-2", "cat /etc/fstab; wc -l </proc/swaps")).toBe("# /swap.img none swap sw,noauto 0 0\n1\n");
+    expect(await ssh("w-2", "cat /etc/fstab; wc -l </proc/swaps")).toMatch(/^#.*swap.img.*\n1\n$/);
     expect(
       await ssh("w-1", "systemctl is-enabled kubelet; cat /proc/sys/net/ipv4/ip_forward /etc/sysctl.d/*keelhaul*"),
     ).toBe("enabled\n1\nnet.ipv4.ip_forward = 1\n");

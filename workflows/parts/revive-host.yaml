@@ -77,13 +77,7 @@ steps:
 
   - if: steps.wrong.outputs.swap
     steps:
-      - name: Turn swap off, now and at boot
-        run: |
-          units=$(systemctl list-units --type swap --state active --no-legend --plain | cut -d ' ' -f 1)
-          [ ! -f /etc/fstab ] || sed -Ei --follow-symlinks 's/^[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]]/# &/' /etc/fstab
-          swapoff -a
-          [ -z "$units" ] || systemctl mask -q -- $units
-          [ "$(wc -l </proc/swaps)" -le 1 ] || { echo "swap is still on" >&2; exit 1; }
+      - uses: ./swap-off.yaml
       - note: {fixed: "Swap had come back on ${{ host.name }}, which stops its kubelet. It is off, also at boot."}
 
   - if: size(steps.wrong.outputs.sysctls) > 0
