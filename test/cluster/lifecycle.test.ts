@@ -31,6 +31,7 @@ import {
   watchBoots,
 } from "../support/lifecycle.ts";
 import { planThenRun } from "../support/plan-check.ts";
+import { workspace } from "../support/workspace.ts";
 
 const modeOf = (path) => (statSync(path).mode & 0o777).toString(8);
 
@@ -49,9 +50,14 @@ test("E5: back up, delete a namespace, restore: it is there again, above every r
   await kubectl("delete", "namespace", "shop", "--wait=false");
   await kubectl("create", "namespace", "newer");
   expect(await refusal("restore", set({ backup }))).toMatch(/since then is lost\. To go on, add --set confirm=lab/);
+  const owed = { steps: [{ defer: { delete: { kind: "Namespace", name: "shop" } }, when: "later" }] };
+  await runs(0, workspace({ "flow.yaml": JSON.stringify(owed) }).path("flow.yaml"));
   const seen = await revision();
 
-  ended(0, await planThenRun("restore", [...set({ backup }), ...CONFIRMED]));
+  const { events } = ended(0, await planThenRun("restore", [...set({ backup }), ...CONFIRMED]));
+  expect(events.filter(({ status }) => status === "dropped").map(({ title }) => title)).toContain(
+    "delete Namespace shop",
+  );
   expect(await kubectl("get", "configmap", "stock", "-n", "shop", "-o", "jsonpath={.data.apples}")).toBe("3");
   expect(await kubectl("get", "namespaces", "-o", "name")).not.toContain("newer");
   expect(await revision()).toBeGreaterThan(seen);

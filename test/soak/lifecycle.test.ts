@@ -7,6 +7,7 @@ import {
   keelhaul,
   kubectl,
   powerOn,
+  readInventory,
   ssh,
   until,
   useLab,
@@ -72,10 +73,7 @@ describe("restore", () => {
     expect(await onControlPlanes("ls /var/lib/etcd | grep -v undone")).toEqual(CONTROL_PLANES.map(() => "member\n"));
   });
 
-  test("killed at each of its stages, it resumes; an earlier run's undo on the API is dropped", async () => {
-    const patch = { kind: "Namespace", name: "default", merge: { metadata: { annotations: { mark: "undone" } } } };
-    const earlier = workspace({ "flow.yaml": JSON.stringify({ steps: [{ defer: { patch }, when: "later" }] }) });
-    await runs(0, earlier.path("flow.yaml"));
+  test("killed at each of its stages, it resumes", async () => {
     const seen = await revision();
     await stopAt(start("restore", args), intent("build a member"));
     for (const pattern of [intent("stop the kubelet"), intent("set the data"), /"type":"undo-started"/]) {
@@ -139,6 +137,17 @@ describe("kubespray's layout", () => {
     await runs(0, "recover");
     expect(await cordoned()).toEqual([]);
   });
+
+  test("remove-node and reset take etcd's unit with them, and a restore brings the two members back", async () => {
+    await runs(0, "remove-node", [...set({ node: "cp-3" }), ...CONFIRMED]);
+    expect(await members()).toEqual(["etcd1", "etcd2"]);
+    expect(await ssh("cp-3", "systemctl is-active etcd || ls -A /var/lib/etcd")).toBe("inactive\n");
+    editInventory(({ control_plane }) => delete control_plane.hosts["cp-3"]);
+    const args = await backUp();
+    await runs(0, "reset", CONFIRMED);
+    expect((await runs(0, "restore", args)).story).toContain("w-1 is in no cluster");
+    expect(await members()).toEqual(["etcd1", "etcd2"]);
+  });
 });
 
 describe("install afterwards", () => {
@@ -157,13 +166,17 @@ describe("install afterwards", () => {
     await whole();
   });
 
-  test("remove-node of living nodes, down to the last control plane", async () => {
+  test("remove-node of living nodes, down to the last control plane, which can still be rebooted", async () => {
     editInventory(({ workers }) => (workers.hosts["w-1"].ansible_port = 2222));
     expect(await refusal("remove-node", remove("w-1"))).toContain("w-1 is running, but cannot be stopped from here");
     editInventory(({ workers }) => delete workers.hosts["w-1"].ansible_port);
     for (const node of ["w-2", "cp-3", "cp-2"]) await runs(0, "remove-node", remove(node));
     expect(await refusal("remove-node", remove("cp-1"))).toContain("the last control plane");
     expect(await members()).toEqual(["cp-1"]);
+    const inventory = readInventory();
+    editInventory((alone) => (alone.control_plane.hosts = { "cp-1": inventory.control_plane.hosts["cp-1"] }));
+    await runs(0, "reboot", ["--limit", "cp-1"]);
+    editInventory((whole) => Object.assign(whole, inventory));
     expect((await runs(0, "remove-node", remove("cp-3"))).changes).toEqual([]);
     await whole();
   });

@@ -25,9 +25,9 @@ export function ended(code, result) {
     .join("\n");
   if (process.env.KEELHAUL_TEST_VERBOSE) console.log(story);
   expect(result.code, story).toBe(code);
-  const { outputs, leftovers } = of("run-finished")[0] ?? {};
+  const { outputs } = of("run-finished")[0] ?? {};
   const changes = of("intent").map(({ host, summary }) => (host ? `${host}: ${summary}` : summary));
-  return { story, changes, outputs, leftovers, plan: result.plan };
+  return { story, changes, events, outputs };
 }
 
 export const start = (workflow, args = []) => keelhaul(["run", workflow, "--yes", "-o", "json", ...args]);
