@@ -36,7 +36,7 @@ import { workspace } from "../support/workspace.ts";
 const modeOf = (path) => (statSync(path).mode & 0o777).toString(8);
 
 // Each case leaves the cluster as the next one needs it.
-beforeAll(() => useLab("by-the-book"));
+beforeAll(() => useLab("installed"));
 
 test("E5: back up, delete a namespace, restore: it is there again, above every revision seen, and the controllers work", async () => {
   await kubectl("create", "namespace", "shop");
@@ -50,14 +50,12 @@ test("E5: back up, delete a namespace, restore: it is there again, above every r
   await kubectl("delete", "namespace", "shop", "--wait=false");
   await kubectl("create", "namespace", "newer");
   expect(await refusal("restore", set({ backup }))).toMatch(/since then is lost\. To go on, add --set confirm=lab/);
-  const owed = { steps: [{ defer: { delete: { kind: "Namespace", name: "shop" } }, when: "later" }] };
+  const owed = { steps: [{ defer: { name: "owed", delete: { kind: "Namespace", name: "shop" } }, when: "later" }] };
   await runs(0, workspace({ "flow.yaml": JSON.stringify(owed) }).path("flow.yaml"));
   const seen = await revision();
 
   const { events } = ended(0, await planThenRun("restore", [...set({ backup }), ...CONFIRMED]));
-  expect(events.filter(({ status }) => status === "dropped").map(({ title }) => title)).toContain(
-    "delete Namespace shop",
-  );
+  expect(events.filter(({ status }) => status === "dropped").map(({ title }) => title)).toContain("owed");
   expect(await kubectl("get", "configmap", "stock", "-n", "shop", "-o", "jsonpath={.data.apples}")).toBe("3");
   expect(await kubectl("get", "namespaces", "-o", "name")).not.toContain("newer");
   expect(await revision()).toBeGreaterThan(seen);
@@ -141,14 +139,16 @@ test("E3: with one member down, no other is rebooted or removed, and the dead on
 });
 
 test("reset wipes the cluster, and nothing in a mounted volume", async () => {
-  editInventory(({ control_plane }) => delete control_plane.hosts["cp-3"]);
+  await powerOn("cp-3");
   await ssh(
     "w-1",
     `mkdir -p /srv/volume/inner /srv/other /var/lib/etcd/member "/var/lib/kubelet/pods/x/volumes/my 1 volume"
     echo kept | tee /srv/volume/file /srv/other/file; mount --bind /srv/other /srv/volume/inner
     mount --rbind /srv/volume "/var/lib/kubelet/pods/x/volumes/my 1 volume"`,
   );
-  expect(await refusal("reset")).toMatch(/destroys lab: .* on cp-1, cp-2, w-1, w-2\. To go on, add --set confirm=lab/);
+  expect(await refusal("reset")).toMatch(
+    /destroys lab: .* on cp-1, cp-2, cp-3, w-1, w-2\. To go on, add --set confirm=lab/,
+  );
   ended(0, await planThenRun("reset", CONFIRMED));
   expect(await ssh("w-1", "cat /srv/volume/file /srv/volume/inner/file")).toBe("kept\nkept\n");
   // An etcd on a worker is not the cluster's.
@@ -162,4 +162,10 @@ test("reset wipes the cluster, and nothing in a mounted volume", async () => {
     ).toBe("");
   }
   expect((await runs(0, "reset", CONFIRMED)).changes).toEqual([]);
+});
+
+test("install works again afterwards", async () => {
+  await runs(0, "install");
+  expect(await nodeNames()).toEqual(HOSTS);
+  expect(await members()).toEqual(["cp-1", "cp-2", "cp-3"]);
 });

@@ -184,6 +184,6 @@ describe("install afterwards", () => {
   test("reset of everything, killed and resumed", async () => {
     await stopAt(start("reset", CONFIRMED), /"type":"intent".*"host":"cp-/);
     await resumes(0);
-    await whole();
+    expect((await runs(0, "reset", CONFIRMED)).changes).toEqual([]);
   });
 });
