@@ -6,7 +6,7 @@ doomed() {
     [ ! -d "$folder" ] || find "$(readlink -f "$folder")" -mindepth 1 -maxdepth 1 ! -name lost+found
   done
   for path in \${ETCD_DATA:+"$ETCD_DATA"/member "$ETCD_DATA"/member.* "$ETCD_DATA"/keelhaul-restore-*} \\
-    /etc/cni/net.d/* /etc/keelhaul/pod-routes \${ETCD_UNIT:+/etc/etcd.env /etc/ssl/etcd}; do
+    /etc/cni/net.d/* /etc/keelhaul/pod-routes /etc/keelhaul/node \${ETCD_UNIT:+/etc/etcd.env /etc/ssl/etcd}; do
     case $path in *podman* | *nerdctl*) continue ;; esac
     [ ! -e "$path" ] || echo "$(readlink -f "\${path%/*}")/\${path##*/}"
   done
@@ -46,6 +46,7 @@ for unit in kubelet keelhaul-pod-network $ETCD_UNIT; do
   [ "$(systemctl show -p LoadState "$unit")" = LoadState=not-found ] || systemctl disable -q --now "$unit"
 done
 unmount_all
+[ ! -x /usr/local/sbin/keelhaul-pod-network ] || /usr/local/sbin/keelhaul-pod-network stop || :
 socket=$(grep -hos 'unix://[^" ]*' "$KUBELET_DATA"/kubeadm-flags.env "$KUBELET_DATA"/*config.yaml /etc/kubernetes/kubelet.env | head -n 1)
 ! cmp -s /etc/kubernetes/admin.conf /root/.kube/config || rm /root/.kube/config
 # kubeadm is the one client of the container runtime that every node has. With admin.conf it would first ask the API.
