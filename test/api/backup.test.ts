@@ -19,7 +19,8 @@ test("a backup of kubespray's files holds both authorities and the encryption ke
     `--advertise-client-urls=${url}`,
     `--listen-peer-urls=http://127.0.0.1:${await freePort()}`,
   ]);
-  onTestFinished(async () => void (await Promise.all([etcd.stop(), sshd.stop()])));
+  onTestFinished(() => sshd.stop());
+  onTestFinished(() => etcd.stop());
   await etcd.ready(() => etcd.log().includes("serving client traffic"));
 
   const flags = [
