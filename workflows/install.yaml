@@ -129,13 +129,12 @@ tasks:
 
   images:
     needs: [host-settings, runtime, kubernetes]
-    hosts: control_plane:workers
+    hosts: control_plane
     if: vars.me.role != "member"
-    name: Pull a new host's images
+    name: Pull a new control plane's images
     uses: ./parts/install-images.yaml
     with:
       me: ${{ vars.me }}
-      images: ${{ vars.images }}
 
   init:
     needs: [certificates, images]
@@ -152,8 +151,21 @@ tasks:
     with:
       nodes: ${{ vars.found.first_control_plane_nodes }}
 
+  # Only a head start, while the gate waits: ctr knows no credentials, and the kubelet pulls whatever is missing.
+  more-images:
+    needs: [init]
+    hosts: control_plane:workers
+    if: vars.me.role != "member" && vars.me.cri_socket.endsWith("containerd.sock")
+    name: Start pulling the other images
+    env:
+      IMAGES: '${{ "control_plane" in host.groups ? "" : vars.images.pause + " " + vars.images.proxy }} ${{ vars.images.utility }}'
+    run: |
+      for image in $IMAGES; do
+        timeout 120 ctr -n k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null 2>&1 </dev/null &
+      done
+
   join:
-    needs: [control-plane]
+    needs: [control-plane, more-images]
     if: size(vars.found.joiners) > 0
     name: Join the new hosts
     uses: ./parts/install-join.yaml

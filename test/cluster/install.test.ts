@@ -227,7 +227,7 @@ describe("an install that meets one fault after another", () => {
 
   test("after kill -9 during init, running again ends with the same cluster, on the one host of the limit", async () => {
     const killed = keelhaul(["run", "install", "--yes", "-o", "json", "--limit", "cp-3"]);
-    await killed.printed("Start the controller manager");
+    await killed.printed("Start the scheduler");
     killed.child.kill("SIGKILL");
     await killed;
     const ca = await caOf("cp-3");

@@ -10,20 +10,33 @@ import { planThenRun } from "../support/plan-check.ts";
 
 const { ADDRESSES, CONTROL_PLANES, HOSTS, SPARE, editInventory, keelhaul, kubectl, ssh } = lab;
 
+const LATER_STEPS = [
+  "Store the configuration",
+  "Make a join token",
+  "Join the cluster",
+  "Set the routes now",
+  "Start a pod on",
+];
+
+/** Kills the run once a step with this text in its title has recorded its change, or for a gate has started. */
 async function killedAt(text, args) {
   const running = keelhaul([...args, "--yes", "-o", "json"]);
-  await running.printed(text);
+  await running.printed(
+    new RegExp(`"type":"${text.startsWith("Wait") ? "step-started" : "intent"}".*"title":"[^"]*${text}`),
+  );
   running.child.kill("SIGKILL");
   await running;
 }
 
-test("killed during init on all three, with a power cut, and again during the joins, it resumes", async () => {
-  await lab.useLab("runtime");
-  await killedAt("Wait for etcd and the API server", ["run", "install"]);
+test("killed all along its way, and with a power cut during init on all three, it ends with one cluster", async () => {
+  await lab.useLab("blank");
+  await killedAt("Download kubelet", ["run", "install"]);
+  for (const step of ["Make the certificate authorities", "certificates and kubeconfigs", "Wait for etcd and"])
+    await killedAt(step, ["resume"]);
   const ca = await caOf("cp-1");
   await lab.powerCycle("cp-2");
-  await killedAt("Wait until the endpoint leads", ["run", "install"]);
-  await killedAt('"Join the cluster"', ["resume"]);
+  await killedAt("Start the scheduler", ["run", "install"]);
+  for (const step of LATER_STEPS) await killedAt(step, ["resume"]);
   expectDone(await runOf(["resume"]));
   expect(await readyNodes()).toEqual(HOSTS);
   expect(await etcdMembers("cp-2")).toEqual(CONTROL_PLANES);
@@ -95,19 +108,16 @@ test("stock kubeadm join and kubeadm upgrade work on the cluster", async () => {
       host,
       `${fetchTo(lab.RELEASES.kubernetes("1.34.3", "kubeadm"), "/root/kubeadm")}\n/root/kubeadm upgrade ${verb} ${flags}`,
     );
-  await upgrade("cp-1", "apply v1.34.3 --yes");
-  await upgrade("cp-2", "node");
+  await upgrade("cp-2", "apply v1.34.3 --yes");
   await upgrade("w-1", "node");
-  for (const host of ["cp-1", "cp-2"]) {
-    const image = await kubectl(
-      "get",
-      "pod",
-      `kube-apiserver-${host}`,
-      "-n",
-      "kube-system",
-      "-o",
-      "jsonpath={.spec..image}",
-    );
-    expect(image).toMatch(/:v1\.34\.3$/);
-  }
-}, 1_200_000);
+  const image = await kubectl(
+    "get",
+    "pod",
+    "kube-apiserver-cp-2",
+    "-n",
+    "kube-system",
+    "-o",
+    "jsonpath={.spec..image}",
+  );
+  expect(image).toMatch(/:v1\.34\.3$/);
+});

@@ -28,20 +28,12 @@ export async function readyNodes() {
   return items.filter(isReady).map(({ metadata }) => metadata.name);
 }
 
-/** The names of etcd's members, as etcdctl in the first one's pod lists them. A learner has a question mark. */
-export async function etcdMembers(node) {
-  const pki = "/etc/kubernetes/pki/etcd";
-  const flags = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`, "-w", "json"];
-  const listed = await kubectl(
-    "exec",
-    "-n",
-    "kube-system",
-    `etcd-${node}`,
-    "--",
-    "etcdctl",
-    ...flags,
-    "member",
-    "list",
+/** The names of etcd's members, as the one on this host lists them. A learner has a question mark. */
+export async function etcdMembers(host) {
+  const listed = await ssh(
+    host,
+    `cd /etc/kubernetes/pki/etcd
+    curl -sSf --cacert ca.crt --cert peer.crt --key peer.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
   );
   const names: string[] = JSON.parse(listed).members.map(({ name, isLearner }) => (isLearner ? `${name}?` : name));
   return names.sort();

@@ -63,6 +63,6 @@ spec:
                   echo "$CONTENT" | base64 -d >"$FILE.new"
                   mv "$FILE.new" "$FILE"
                 fi
-                annotate
+                until annotate; do sleep 1; done
                 sleep 180 & wait
               done

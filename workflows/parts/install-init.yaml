@@ -14,7 +14,7 @@ steps:
     name: Start the control plane
     steps:
       - uses: ./static-pods.yaml
-      - name: Start etcd and the API server
+      - name: Start etcd, the API server and the controller manager
         env: {MEMBERS: "${{ params.found.founding_with }}"}
         run: |
           cd /etc/kubernetes
@@ -22,15 +22,16 @@ steps:
           kubeadm init phase etcd local --config kubeadm-init.yaml
           sed -i "s|- --initial-cluster=.*|- --initial-cluster=$MEMBERS|" manifests/etcd.yaml
           kubeadm init phase control-plane apiserver --config kubeadm-init.yaml
+          kubeadm init phase control-plane controller-manager --config kubeadm-init.yaml
           kubeadm init phase kubelet-start --config kubeadm-init.yaml
       - name: Wait for etcd and the API server
         components_ready: [etcd, kube-apiserver]
         timeout: ${{ params.control_plane_timeout }}
-      # Started earlier, these two and the kubelet would by now be pausing for many seconds between their tries.
-      - name: Start the controller manager and the scheduler
+      # Started earlier, the scheduler and the kubelet would by now be pausing for many seconds between their tries.
+      - name: Start the scheduler, and restart the kubelet with its rotating certificate
         run: |
           cd /etc/kubernetes
-          kubeadm init phase control-plane all --config kubeadm-init.yaml
+          kubeadm init phase control-plane scheduler --config kubeadm-init.yaml
           kubeadm init phase kubelet-finalize all --config kubeadm-init.yaml
   - hosts: control_plane
     if: host.name == params.found.source
