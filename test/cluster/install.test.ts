@@ -2,6 +2,7 @@
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { writeTree } from "../lab/files.ts";
@@ -26,12 +27,18 @@ afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 const PODS_GATE = "Wait for every control-plane pod on every control plane";
 
+async function installedFrom(source, name) {
+  const prefix = join(folder, name);
+  await run("npm", ["install", "--prefix", prefix, "--prefer-offline", "--no-audit", "--no-fund", source], {
+    cwd: folder,
+  });
+  return join(prefix, "node_modules/.bin/keelhaul");
+}
+
 async function packagedProgram() {
   await run("npm", ["pack", "--pack-destination", folder], { cwd: projectRoot });
   const { name, version } = JSON.parse(readFileSync(join(projectRoot, "package.json"), "utf8"));
-  const flags = ["--prefer-offline", "--no-audit", "--no-fund"];
-  await run("npm", ["install", "--prefix", folder, ...flags, join(folder, `${name}-${version}.tgz`)], { cwd: folder });
-  return join(folder, "node_modules/.bin/keelhaul");
+  return installedFrom(join(folder, `${name}-${version}.tgz`), "packed");
 }
 
 describe("five blank hosts", () => {
@@ -225,13 +232,14 @@ describe("an install that meets one fault after another", () => {
     await ssh("cp-3", "rmdir /var/lib/etcd/lost+found");
   });
 
-  test("after kill -9 during init, running again ends with the same cluster, on the one host of the limit", async () => {
+  test("after kill -9 during init, a keelhaul from a git URL ends with the same cluster, on the one host of the limit", async () => {
+    const program = await installedFrom(`git+${pathToFileURL(projectRoot).href}`, "cloned");
     const killed = keelhaul(["run", "install", "--yes", "-o", "json", "--limit", "cp-3"]);
     await killed.printed("Start the scheduler");
     killed.child.kill("SIGKILL");
     await killed;
     const ca = await caOf("cp-3");
-    expectDone(await install("--limit", "cp-3"));
+    expectDone(await runOf(["run", "install", "--limit", "cp-3"], { program, cwd: folder }));
     expect(await caOf("cp-3")).toBe(ca);
     expect(await readyNodes()).toEqual(["cp-3"]);
     expect((await lab.trySsh("cp-1", "test -e /etc/kubernetes")).code).toBe(1);
