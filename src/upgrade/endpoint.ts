@@ -58,14 +58,15 @@ export async function awaitServedThrough(context: ReadContext, layout: Layout, e
 
 const FENCE_TABLE = "inet keelhaul_fence";
 
-// The entry expires by itself, so a run that is killed shuts nobody out. The pause is for handshakes under way.
+// The entry expires by itself, in case the run is killed. A starting API server must reach itself, so the host is
+// let through. The pause is for handshakes under way.
 const FENCE = `command -v nft >/dev/null || exit 0
 nft -f - <<END
 table ${FENCE_TABLE}
 delete table ${FENCE_TABLE}
 table ${FENCE_TABLE} {
   set ports { type inet_service; flags timeout; elements = { $PORT timeout 10s }; }
-  chain input { type filter hook input priority -200; tcp dport @ports tcp flags & (syn | ack) == syn reject with tcp reset; }
+  chain input { type filter hook input priority -200; iif != lo tcp dport @ports tcp flags & (syn | ack) == syn reject with tcp reset; }
 }
 END
 sleep 0.2`;

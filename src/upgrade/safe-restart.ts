@@ -46,7 +46,7 @@ async function requireOthersServing(context: ReadContext): Promise<void> {
 
 /** Until the components are new and healthy, and the endpoint has taken the host back. */
 export async function awaitBack(context: ApplyContext, { names, before, endpoint }: Restart): Promise<Layout> {
-  if (endpoint) await letClientsIn(context);
+  await letClientsIn(context);
   const layout = await awaitStarted(context, names, before);
   if (endpoint) await awaitServedThrough(context, layout, endpoint);
   return layout;

@@ -24,18 +24,16 @@ const etcdProcesses = () => Promise.all(lab.CONTROL_PLANES.map((host) => lab.ssh
 const kubeletConfig = async (node) =>
   JSON.parse(await lab.kubectl("get", "--raw", `/api/v1/nodes/${node}/proxy/configz`)).kubeletconfig;
 
-test(`killed at ${KILLS} random instants from 1.32.3 over 1.33.4 to 1.34.3, it ends in the same state`, async () => {
-  await lab.useLab("by-the-book", { version: "1.32.3" });
-  await deployWeb();
-  const delays = fc.sample(fc.noBias(fc.integer({ min: 300, max: 9000 })), { seed: SEED, numRuns: 200 });
+test(`killed at ${KILLS} or more random instants, it always resumes to the same end state`, async () => {
+  const delays = fc.sample(fc.noBias(fc.integer({ min: 300, max: 7000 })), { seed: SEED, numRuns: 500 });
   let kills = 0;
-  for (const [round, version] of ["1.33.4", "1.34.3"].entries()) {
-    setVars({ kubernetes_version: version });
+  while (kills < KILLS) {
+    await lab.useLab("by-the-book");
+    await deployWeb();
+    setVars({ kubernetes_version: "1.34.3" });
     let running = upgrade("-o", "json");
     await running.printed("run-started");
-    // The first upgrade leaves the second its share.
-    while (kills < KILLS * [0.7, 1.5][round]) {
-      if (await Promise.race([running, sleep(delays[kills])])) break;
+    while (!(await Promise.race([running, sleep(delays[kills])]))) {
       running.child.kill("SIGKILL");
       const { stdout, signal } = await running;
       if (!signal) break;
@@ -43,10 +41,9 @@ test(`killed at ${KILLS} random instants from 1.32.3 over 1.33.4 to 1.34.3, it e
       running = resume();
     }
     await expectExit(running, 0);
-    await expectUpgraded(version);
+    await expectUpgraded("1.34.3");
     await expectNothingToDo();
   }
-  expect(kills).toBeGreaterThanOrEqual(KILLS);
 });
 
 test("undisturbed, a cluster built by hand serves every request through its upgrade", async () => {

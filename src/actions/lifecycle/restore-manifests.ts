@@ -4,6 +4,7 @@ import { awaitHealthy, faultOf } from "../../control-plane/health.ts";
 import { COMPONENTS, type Layout } from "../../control-plane/types.ts";
 import { differs, imageOf } from "../../upgrade/assessment.ts";
 import { type ControlPlaneHost, readControlPlaneHost } from "../../upgrade/control-plane-host.ts";
+import { letClientsIn } from "../../upgrade/endpoint.ts";
 import { tagOf } from "../../upgrade/render.ts";
 import { closeSwap, filesKey, putBack, restartFromFiles } from "../../upgrade/swap.ts";
 import { noInput } from "../control-plane/shared.ts";
@@ -35,6 +36,7 @@ export const restoreManifests = defineAction<unknown, { layout: Layout; names: s
   async apply(_input, { layout, names }, context) {
     await putBack(context, layout, names);
     await restartFromFiles(context, layout, names);
+    await letClientsIn(context);
     await awaitHealthy(context, "all");
     await closeSwap(context);
   },
