@@ -143,13 +143,13 @@ describe("one control plane, from debs", () => {
       kubelet_config: { maxPods: 99, syncFrequency: "2m" },
       kube_proxy_config: { configSyncPeriod: "14m" },
       kubeadm_config: { apiServer: { extraArgs } },
-      kubeadm_patches: { "kube-scheduler.yaml": { metadata: { labels: { patched: "yes" } } } },
+      kubeadm_patches: { "kube-scheduler.yaml": { metadata: { labels: { patched: "twice" } } } },
       etcd_image_tag: "3.5.16-1",
     });
     await expectExit(upgrade(), 0);
     await expectUpgraded("1.33.4");
     expect(await kubeletConfig("w-1")).toMatchObject({ maxPods: 99, podsPerCore: 40 });
-    expect(await lab.ssh("cp-1", `cat ${MANIFESTS}/*`)).toMatch(/etcd:3.5.16-1[^]*patched: "yes"/);
+    expect(await lab.ssh("cp-1", `cat ${MANIFESTS}/*`)).toMatch(/etcd:3.5.16-1[^]*patched: twice/);
     expect(await lab.kubectl("get", "configmaps", "-n", "kube-system", "-o", "yaml")).toMatch(
       /configSyncPeriod: 14m[^]*maxPods: 99/,
     );
@@ -164,7 +164,7 @@ describe("one control plane, from debs", () => {
     await expectExit(upgrade("--set", "allow_removed_apis=true"), 0);
     await expectUpgraded("1.34.3");
     expect(await kubeletConfig("w-1")).toMatchObject({ maxPods: 99, podsPerCore: 40 });
-    expect(await lab.ssh("cp-1", `cat ${MANIFESTS}/*`)).toMatch(/etcd:3.5.16-1[^]*patched: "yes"/);
+    expect(await lab.ssh("cp-1", `cat ${MANIFESTS}/*`)).toMatch(/etcd:3.5.16-1[^]*patched: twice/);
     await expectNothingToDo();
   });
 });
