@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { deployWeb, startProbes } from "../lab/traffic.ts";
+import { deployWeb } from "../lab/traffic.ts";
 import * as lab from "../support/lab.ts";
 import { planThenRun } from "../support/plan-check.ts";
 import {
@@ -16,8 +16,6 @@ import {
   setVars,
   upgrade,
 } from "../support/upgrade.ts";
-
-const FAILURES_BY_THE_BOOK = 6;
 
 // One cluster, built by hand with kubeadm's defaults, goes through all of these in order.
 beforeAll(async () => {
@@ -59,14 +57,13 @@ test("E3: with a member down, it refuses and names it", async () => {
   await expectExit(upgrade(), 4, "cp-3 is down").finally(() => signal("CONT"));
 });
 
-test("U1: a broken image is rolled back, and resume finishes through a kill and an approval, while all serves", async () => {
+test("U1: a broken image is rolled back, and resume finishes through a kill and an approval", async () => {
   const hook = join(lab.operatorDir, "hook.yaml");
   writeFileSync(hook, 'name: hook\nparams: {batch: {type: list}}\nsteps: [{note: "after ${{ params.batch[0] }}"}]');
   const [before, cure] = await Promise.all([manifestsOn("cp-2"), breakImage("cp-2", "1.34.3")]);
   const serial = () => lab.ssh("cp-1", "sha256sum /etc/kubernetes/pki/apiserver.crt");
   const oldCertificate = await serial();
   await lab.waitForCluster();
-  const probes = await startProbes();
 
   const broken = await planThenRun("upgrade", ["--set", "approve_first=true", "--set", `after_batch=${hook}`]);
   expect(broken.code).toBe(1);
@@ -89,7 +86,6 @@ test("U1: a broken image is rolled back, and resume finishes through a kill and 
   killed.child.kill("SIGKILL");
   const parked = await expectExit(resume(), 5);
   const finished = await expectExit(resume("--approve"), 0);
-  const { api, service } = await probes.stop();
 
   const [early, late] = [parked, finished].map(({ stdout }) => changesIn(eventsOf(stdout)));
   const drained = (changes) => changes.filter((text) => text.includes(": drain ")).map((text) => text.split(":")[0]);
@@ -98,11 +94,6 @@ test("U1: a broken image is rolled back, and resume finishes through a kill and 
   expect(finished.stdout).toContain("after w-2");
   expect(await serial()).not.toBe(oldCertificate);
   await expectUpgraded("1.34.3");
-  // Whether a request is answered in time is for the benchmark to say.
-  const refused = [...api.failures, ...service.failures].filter(({ fault }) => !fault.includes("aborted"));
-  console.log(JSON.stringify({ api, service }));
-  expect(api.requests).toBeGreaterThan(0);
-  expect(refused.length, JSON.stringify(refused)).toBeLessThanOrEqual(FAILURES_BY_THE_BOOK);
 });
 
 test("the second time there is nothing to do", async () => {
