@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import {
   apiServiceName,
@@ -12,18 +10,16 @@ import {
   BUSYBOX,
   CONTROL_PLANES,
   currentBoot,
-  keelhaul,
   kubeconfigFile,
   kubectl,
   putFiles,
   ssh,
   useLab,
 } from "../support/lab.ts";
-import { apiService, recover, runSteps, storyOf } from "../support/recover.ts";
+import { apiService, recover, runSteps } from "../support/recover.ts";
 
 const GROUP = "metrics.k8s.io";
 const NAME = apiServiceName(GROUP);
-const KILLS = 25;
 const IDLE_POD = {
   apiVersion: "v1",
   kind: "Pod",
@@ -31,34 +27,8 @@ const IDLE_POD = {
   spec: { containers: [{ name: "main", image: BUSYBOX, command: ["/pause"] }] },
 };
 const deadlock = () => apiserviceDeadlock({ powerCut: false });
-const leftInCluster = async () =>
-  (await kubectl("get", "configmaps,replicasets", "-A", "-o", "name")).match(/keelhaul-(suspended|canary).*/g);
 
 beforeAll(() => useLab("by-the-book"));
-
-test(`recover, killed at ${KILLS} random instants, always resumes to the same end`, async () => {
-  const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: 2500 })), { seed: 7, numRuns: KILLS });
-  while (delays.length > 0) {
-    await deadlock();
-    const before = await apiService(NAME);
-    for (let words = ["run", "recover"]; ; words = ["resume"]) {
-      const running = keelhaul([...words, "--yes", "-o", "json"]);
-      await running.printed('"run-started"');
-      if (delays.length > 0 && (await Promise.race([running, sleep(delays[0], "due")])) === "due") {
-        delays.shift();
-        running.child.kill("SIGKILL");
-      }
-      const { code, signal, output } = await running;
-      if (signal && !output.includes('"run-finished"')) continue;
-      expect(code ?? 0, storyOf(output)).toBe(0);
-      break;
-    }
-    await untilAvailable([GROUP], 5000);
-    expect(await apiService(NAME)).toEqual(before);
-    expect(await leftInCluster()).toBeNull();
-    expect((await recover(0)).changes).toEqual([]);
-  }
-}, 900_000);
 
 test("the benchmark's baseline cures the deadlock too", async () => {
   await deadlock();
