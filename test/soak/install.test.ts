@@ -50,7 +50,7 @@ test("one control plane, with no workers, endpoint or mirror, is installed from 
   onTestFinished(() => rmSync(env.KEELHAUL_CACHE_DIR, { recursive: true }));
   const container = `{name: c, image: "${lab.BUSYBOX}", command: [sleep, "9999"], env: [{name: A, value: "\${{ host.address }}"}]}`;
   await writeTree(lab.operatorDir, {
-    "extra.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: extra}, spec: {hostNetwork: true, containers: [${container}]}}`,
+    "extra.yaml": `apiVersion: v1\nkind: Pod\nmetadata: {name: extra}\nspec: {hostNetwork: true, containers: [${container}]}\n`,
   });
   editInventory((inventory) => {
     const { vars } = inventory.all;
@@ -75,9 +75,11 @@ test("one control plane, with no workers, endpoint or mirror, is installed from 
   const result = await planThenRun("install", [], { env });
   expectDone(result);
   expect(result.output + JSON.stringify(result.plan)).not.toMatch(/their-password|c29tZW9uZTp0aGVp/);
-  expect(readFileSync(join(lab.stateDir, "kubeconfig"), "utf8")).toContain(`https://${ADDRESSES["cp-1"]}:6443`);
-  expect(await kubectl("get", "node", "cp-1", "-o", "jsonpath={.spec.taints}")).toBe("");
-  expect(await kubectl("get", "pod", "extra-cp-1", "-o", "jsonpath={..env[0].value}")).toBe(ADDRESSES["cp-1"]);
+  const kubeconfig = join(lab.stateDir, "kubeconfig");
+  const get = (...args) => kubectl("--kubeconfig", kubeconfig, "get", ...args);
+  expect(readFileSync(kubeconfig, "utf8")).toContain(`https://${ADDRESSES["cp-1"]}:6443`);
+  expect(await get("node", "cp-1", "-o", "jsonpath={.spec.taints}")).toBe("");
+  expect(await get("pod", "extra-cp-1", "-o", "jsonpath={..env[0].value}")).toBe(ADDRESSES["cp-1"]);
   expect((await keelhaul(["plan", "install", "--exit-code"], { env })).code).toBe(0);
 });
 
