@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { keelhaul, kubectl, kubectlJson, ssh, stateDir } from "./lab.ts";
+import { keelhaul, kubectlJson, ssh, stateDir } from "./lab.ts";
 
 /** Runs a command that prints events, and gives them with the run's last. */
 export async function runOf(args, options = {}) {
