@@ -19,6 +19,7 @@ import {
 import * as lab from "../support/lab.ts";
 import { planThenRun } from "../support/plan-check.ts";
 import { run } from "../support/processes.ts";
+import { causes } from "../support/recover.ts";
 import { hasHelm, pathWithHelm, projectRoot, sha256 } from "../support/tools.ts";
 
 const { CONTROL_PLANES, HOSTS, editInventory, keelhaul, kubectl, kubectlJson, putFiles, ssh } = lab;
@@ -296,6 +297,7 @@ describe("an install that meets one fault after another", () => {
       { title: "Wait for a sync pod on every node", findings: [{ cause: "namespace-node-selector" }] },
     ]);
     expect(await syncedNodes("race")).toEqual(["worker-1"]);
+    expect((await causes())[0]).toBe("namespace-node-selector");
   });
 
   test("C3: swap stays off, and forwarding and the routes come back, after a reboot", async () => {
