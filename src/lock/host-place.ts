@@ -16,7 +16,7 @@ token= beat=0 running= claim=
 const CLAIM = `${OPEN}
 read -r now _ </proc/uptime; now=$((\${now%.*} * 1000 + 1\${now#*.}0 - 1000))
 if [ "$RUNNING_FOR" ] && [ -s last ] && read -r last_token last_beat last_claim <last &&
-  [ "$last_token" != "$TOKEN" ] && [ $((now - last_beat + 20)) -lt "$RUNNING_FOR" ]; then
+  [ "$last_token" != "$TOKEN" ] && { [ "$WAS_LAST" ] || [ $((now - last_beat + 20)) -lt "$RUNNING_FOR" ]; }; then
   printf 'state=overtaken\\nclaim=%s\\n' "$last_claim"; exit
 fi
 [ "$token" != "$TOKEN" ] || claim=
@@ -32,12 +32,20 @@ const RELEASE = `${OPEN}
 [ "$token" != "$TOKEN" ] || : >lock`;
 
 export function hostPlace(shell: HostWriter): Place {
+  // Any other name in `last` then came after ours. `runningFor` cannot tell: it goes stale while a host is reached.
+  let wasLast = false;
   return {
     async claim({ claim, runningFor, dead = "" }, signal) {
       const env = { TOKEN: claim.token, CLAIM: JSON.stringify(claim), RUNNING_FOR: `${runningFor ?? ""}`, DEAD: dead };
-      const result = await shell.exec({ script: CLAIM, env, bare: true, signal });
+      const result = await shell.exec({
+        script: CLAIM,
+        env: { ...env, WAS_LAST: wasLast ? "yes" : "" },
+        bare: true,
+        signal,
+      });
       const said = parsePairs(succeeded(result, `take the lock on ${shell.host.name}`).stdout);
       const other = parseClaim(said.claim);
+      wasLast ||= said.state === "held" && runningFor !== undefined;
       if (said.state === "held") return { state: "held", from: said.claim ? other : undefined };
       if (said.state === "overtaken") return { state: "overtaken", by: other };
       return { state: "taken", by: other, beat: said.beat ?? "", running: said.running === "yes" };

@@ -4,6 +4,8 @@ import { createServer } from "node:net";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { Refused } from "../../src/errors.ts";
 import { createCluster } from "../../src/kube/cluster.ts";
+import { newClaim } from "../../src/lock/claim.ts";
+import { hostPlace } from "../../src/lock/host-place.ts";
 import { createLock } from "../../src/lock/lock.ts";
 import { startApiServer } from "../support/api-server.ts";
 import { hostOn, listening, never, testPool } from "../support/hosts.ts";
@@ -166,6 +168,20 @@ test("a lost lock that another run has held meanwhile is not taken again", async
   await server.exec("rm /etc/nologin");
   const error = await until("the refusal", () => first.lock.ensure(never).catch((thrown) => thrown));
   expect(error.message).toMatch(/lost the lock, and run second .* has held it since/);
+});
+
+test("a claim that was slow to reach its host still sees who has held the lock since", async () => {
+  const shell = testPool().writer(hostOn(servers[0]));
+  const [first, second] = ["first", "second"].map((run) => ({
+    place: hostPlace(shell),
+    claim: newClaim({ run, workflow: "reset", user: "ops", machine: "desk" }),
+  }));
+  for (const { place, claim } of [first, second]) {
+    expect(await place.claim({ claim, runningFor: 0 }, never)).toMatchObject({ state: "held" });
+    await place.release(claim, never);
+  }
+  const late = await first.place.claim({ claim: first.claim, runningFor: 1 }, never);
+  expect(late).toMatchObject({ state: "overtaken", by: { run: "second" } });
 });
 
 test("U2: the Lease alone locks a cluster, against runs with hosts and without", async () => {
