@@ -7,7 +7,17 @@ import {
   WEBHOOK,
   webhookDeadlock,
 } from "../lab/faults/index.ts";
-import { kubectl, kubectlJson, powerCycle, powerOff, putFiles, ssh, useLab } from "../support/lab.ts";
+import {
+  kubectl,
+  kubectlJson,
+  powerCycle,
+  powerOff,
+  putFiles,
+  ssh,
+  tryKubectl,
+  until,
+  useLab,
+} from "../support/lab.ts";
 import { planThenRun } from "../support/plan-check.ts";
 import { apiService, causes, recover, runSteps, storyOf } from "../support/recover.ts";
 
@@ -94,7 +104,9 @@ describe("kubespray's layout", () => {
     const { notes, failures } = await recover(1, ["--set", "host_timeout=3s"]);
     expect(failures.map(({ host }) => host)).toEqual(["cp-3"]);
     expect(notes("fixed")).toContain("etcd, kubelet on cp-2");
-    await kubectl("create", "configmap", "written");
+    // With etcd apart, an API server keeps sending to the dead member until its keepalive to it fails.
+    const write = () => tryKubectl("annotate", "namespace", "default", "written=yes", "--overwrite");
+    await until("a write", async () => (await write()).code === 0, 90_000, 500);
   });
 
   test("E3: with one member down, another is not restarted", async () => {

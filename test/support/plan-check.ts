@@ -5,6 +5,9 @@ const WRITES = new Set(["create", "update", "patch", "delete", "deletecollection
 /** Asking whether one may do something stores nothing. */
 const QUESTION = /^\/apis\/(authorization|authentication)\.k8s\.io\//;
 
+/** The user agent of the tests' own controllers, which write while a plan is being made. */
+export const STAND_IN_OPERATOR = "stand-in-operator";
+
 const jsonLines = (text) =>
   text
     .split("\n")
@@ -85,7 +88,7 @@ async function observeLab() {
   });
   const writes = CONTROL_PLANES.filter(isOn).map(async (host) => {
     const log = await ssh(host, `[ ! -e /etc/kubernetes/manifests/kube-apiserver.yaml ] || cat ${AUDIT_LOG}`);
-    return writesIn(jsonLines(log));
+    return writesIn(jsonLines(log).filter(({ userAgent }) => userAgent !== STAND_IN_OPERATOR));
   });
   return (await Promise.all([...files, ...writes])).flat();
 }

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { BUSYBOX, CONTROL_PLANES, kubectl, labEnvironment, spawnInLab, ssh, until, waitForCluster } from "../lab.ts";
+import { STAND_IN_OPERATOR } from "../plan-check.ts";
 import { clientOf, NODES, removeCrds } from "./client.ts";
 import { installOperators, NAMESPACES, runControllers } from "./index.ts";
 import { CURRENT, KUBELET_CONFIGS } from "./machine-config.ts";
@@ -28,7 +29,11 @@ async function connect() {
   async function request(method, path, body) {
     const payload = body ? JSON.stringify(body) : "";
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-    const headers = { "content-type": type, "content-length": Buffer.byteLength(payload) };
+    const headers = {
+      "content-type": type,
+      "content-length": Buffer.byteLength(payload),
+      "user-agent": STAND_IN_OPERATOR,
+    };
     const response: any = await new Promise((resolve, reject) => {
       httpRequest({ socketPath, method, path, headers }, resolve).on("error", reject).end(payload);
     });
