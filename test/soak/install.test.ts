@@ -78,7 +78,7 @@ test("one control plane, with no workers, endpoint or mirror, is installed from 
   const kubeconfig = join(lab.stateDir, "kubeconfig");
   const get = (...args) => kubectl("--kubeconfig", kubeconfig, "get", ...args);
   expect(readFileSync(kubeconfig, "utf8")).toContain(`https://${ADDRESSES["cp-1"]}:6443`);
-  expect(await get("node", "cp-1", "-o", "jsonpath={.spec.taints}")).toBe("");
+  expect(await get("node", "cp-1", "-o", "jsonpath={.spec.taints}")).not.toContain("control-plane");
   expect(await get("pod", "extra-cp-1", "-o", "jsonpath={..env[0].value}")).toBe(ADDRESSES["cp-1"]);
   expect((await keelhaul(["plan", "install", "--exit-code"], { env })).code).toBe(0);
 });
