@@ -208,7 +208,6 @@ describe("an install that meets one fault after another", () => {
       `hostname Worker-1; echo Worker-1 >/etc/hostname; echo "/no-such-file none swap sw 0 0" >>/etc/fstab`,
     );
     editInventory(({ workers }) => Object.assign(workers.hosts["w-1"], { node_labels: { role: "compute" } }));
-    editInventory(({ workers }) => delete workers.hosts["w-2"]);
 
     await lab.serveFile("bad/v1.1.5/runc.amd64", "not runc");
     await lab.serveFile("bad/v1.1.5/runc.sha256sum", `${sha256("runc")}  runc.amd64\n`);
@@ -268,7 +267,7 @@ describe("an install that meets one fault after another", () => {
   });
 
   test("I3: a host's Node has its host name in lower case, whatever the inventory calls it", async () => {
-    expect(await readyNodes()).toEqual([...CONTROL_PLANES, "worker-1"]);
+    expect(await readyNodes()).toEqual([...CONTROL_PLANES, "w-2", "worker-1"]);
     expect(await kubectl("get", "nodes", "-l", "role=compute", "-o", "name")).toBe("node/worker-1\n");
   });
 
@@ -278,7 +277,7 @@ describe("an install that meets one fault after another", () => {
       const names: string[] = items.flatMap(({ spec }) => spec.nodeName ?? []);
       return names.sort();
     };
-    expect(await syncedNodes("openshift-node")).toEqual([...CONTROL_PLANES, "worker-1"]);
+    expect(await syncedNodes("openshift-node")).toEqual([...CONTROL_PLANES, "w-2", "worker-1"]);
 
     await keelhaul(["copy", "node-sync", join(folder, "copy")], { inventory: false });
     const file = join(folder, "copy/node-sync.yaml");
@@ -305,6 +304,6 @@ describe("an install that meets one fault after another", () => {
     await ssh("w-1", "systemctl is-system-running --wait || :");
     expect(await ssh("w-1", "cat /proc/sys/net/ipv4/ip_forward")).toBe("1\n");
     expect(await ssh("w-1", "systemctl list-units --all --type swap --no-legend")).toBe("");
-    expect((await ssh("w-1", "ip route")).match(/^10\.244\.\d+\.0\/24 via/gm)).toHaveLength(3);
+    expect((await ssh("w-1", "ip route")).match(/^10\.244\.\d+\.0\/24 via/gm)).toHaveLength(4);
   });
 });
