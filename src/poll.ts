@@ -1,5 +1,5 @@
-import { setMaxListeners } from "node:events";
 import pWaitFor from "p-wait-for";
+import { abortable } from "./async.ts";
 import { StepFailed } from "./errors.ts";
 
 /** What a check answers while its condition does not hold. */
@@ -30,39 +30,6 @@ export function isTimeout(reason: unknown): boolean {
 
 export function isUnreachable(error: unknown): error is StepFailed {
   return error instanceof StepFailed && error.detail.reason === "unreachable";
-}
-
-/** Stops waiting when the signal aborts. The work itself goes on, for whoever shares it. */
-export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    setMaxListeners(0, signal);
-    signal.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
-
-/** Runs work with a signal that also aborts after a time. Node 20 may collect a combined `AbortSignal.timeout` early. */
-export async function within<T>(
-  milliseconds: number,
-  work: (signal: AbortSignal) => Promise<T>,
-  outer?: AbortSignal,
-): Promise<T> {
-  outer?.throwIfAborted();
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  const expire = () => controller.abort(new StepFailed("no answer in time", { reason: "timeout" }));
-  const forward = () => controller.abort(outer?.reason);
-  const timer = setTimeout(expire, milliseconds);
-  if (outer) setMaxListeners(0, outer);
-  outer?.addEventListener("abort", forward, { once: true });
-  try {
-    return await work(controller.signal);
-  } finally {
-    clearTimeout(timer);
-    outer?.removeEventListener("abort", forward);
-  }
 }
 
 /**

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { mapFew } from "../../src/kube/async.ts";
+import { mapFew } from "../../src/async.ts";
 import { run } from "../../test/support/processes.ts";
 import { startSshd } from "../../test/support/sshd.ts";
 import { cacheDir, installPrograms, onPath, withLock } from "../../test/support/tools.ts";

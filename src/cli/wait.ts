@@ -1,9 +1,10 @@
+import { within } from "../async.ts";
 import { formatDuration } from "../duration.ts";
 import { type Finding, StepFailed } from "../errors.ts";
 import type { HostAccess } from "../gate/hosts.ts";
 import { describeGate, type Gate, type GateContext, judgeOnce, waitFor } from "../gate/index.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { isTimeout, within } from "../poll.ts";
+import { isTimeout } from "../poll.ts";
 import { createGateReporter, type GateEnding, printVerdicts } from "../report/gate.ts";
 import { EXIT } from "./exit-codes.ts";
 import type { Flags, Handler } from "./flags.ts";

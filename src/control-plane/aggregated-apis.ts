@@ -1,9 +1,10 @@
 import type { ReadContext } from "../action.ts";
+import { abortable, within } from "../async.ts";
 import { Api } from "../kube/api.ts";
 import { statusMessage } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { ApiResponse } from "../kube/types.ts";
-import { abortable, isTimeout, within } from "../poll.ts";
+import { isTimeout } from "../poll.ts";
 import { conditionIs, oneLine, specOf } from "../readiness/fields.ts";
 import { API_SERVICES } from "../readiness/kinds.ts";
 import { backendOf } from "../readiness/rules/api-service.ts";

@@ -1,8 +1,9 @@
 import type { ReadContext } from "../action.ts";
+import { abortable, within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import type { HostReader } from "../host/types.ts";
 import { fetchUrl } from "../net/fetch.ts";
-import { abortable, pending, poll, within } from "../poll.ts";
+import { pending, poll } from "../poll.ts";
 import { oneLine } from "../readiness/fields.ts";
 import { ANSWER_TIME, EtcdClient, readCredentials } from "./etcd/client.ts";
 import { readLayout, selectComponents } from "./layout.ts";

@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
 import type { ReadContext } from "../action.ts";
+import { within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import { Api } from "../kube/api.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { type KubeObject, objectName } from "../kube/object.ts";
 import { selectionOf } from "../kube/paths.ts";
-import { pending, poll, within } from "../poll.ts";
+import { pending, poll } from "../poll.ts";
 import { backendOf } from "../readiness/rules/api-service.ts";
 import { parseManifests } from "../source/manifests.ts";
 

@@ -1,6 +1,6 @@
 import type { ReadContext } from "../action.ts";
+import { delay, mapFew, scoped } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
-import { mapFew, pause, scoped } from "../kube/async.ts";
 import { canHeal, refusal, statusMessage } from "../kube/errors.ts";
 import { type KubeObject, objectName } from "../kube/object.ts";
 import { isTimeout } from "../poll.ts";
@@ -64,7 +64,7 @@ export class Eviction {
         return;
       }
       if (this.#left.size > 0) this.#context.progress(this.#holdUp());
-      await pause(RETRY_INTERVAL, AbortSignal.any([signal, this.#nap.signal]));
+      await delay(RETRY_INTERVAL, AbortSignal.any([signal, this.#nap.signal]));
     }
   }
 

@@ -1,12 +1,12 @@
 import type { Result } from "../action.ts";
+import { delay, within } from "../async.ts";
 import { formatDuration } from "../duration.ts";
 import { StepFailed } from "../errors.ts";
 import type { HostReader } from "../host/types.ts";
-import { pause } from "../kube/async.ts";
 import { ApiError, statusMessage } from "../kube/errors.ts";
 import type { Kube } from "../kube/types.ts";
 import { displayUrl, type FetchOptions, fetchUrl } from "../net/fetch.ts";
-import { isTimeout, isUnreachable, Pending, pending, poll, within } from "../poll.ts";
+import { isTimeout, isUnreachable, Pending, pending, poll } from "../poll.ts";
 import type { GateContext } from "./types.ts";
 
 const ATTEMPT = 5000;
@@ -97,7 +97,7 @@ export function waitForCheck(
   const started = performance.now();
   let holdsSince: number | undefined;
   async function round(signal: AbortSignal): Promise<Result | Pending> {
-    await pause(Math.min((performance.now() - started) / 30, 500), signal);
+    await delay(Math.min((performance.now() - started) / 30, 500), signal);
     const answer = await checkOnce(check, signal);
     holdsSince = answer instanceof Pending ? undefined : (holdsSince ?? performance.now());
     if (holdsSince === undefined || performance.now() - holdsSince >= stableFor) return answer;

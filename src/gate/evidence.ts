@@ -1,3 +1,4 @@
+import { abortable, mapFew, within } from "../async.ts";
 import {
   type ContainerLog,
   DIAGNOSIS_KINDS,
@@ -9,11 +10,10 @@ import {
 } from "../diagnosis/index.ts";
 import { messageOf } from "../errors.ts";
 import type { HostReader } from "../host/types.ts";
-import { mapFew } from "../kube/async.ts";
 import { ApiError, bodyOf, hasStatus, NotServed } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { Kube } from "../kube/types.ts";
-import { abortable, isTimeout, within } from "../poll.ts";
+import { isTimeout } from "../poll.ts";
 import { judge, ObjectSet } from "../readiness/index.ts";
 import { NODES } from "../readiness/kinds.ts";
 import type { HostAccess } from "./hosts.ts";

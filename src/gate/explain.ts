@@ -1,7 +1,6 @@
+import { delay, within } from "../async.ts";
 import type { Finding } from "../errors.ts";
-import { pause } from "../kube/async.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { within } from "../poll.ts";
 import type { GateContext, WaitOptions } from "./types.ts";
 
 /** A gate whose reason has not changed for this long is stalled. */
@@ -38,7 +37,7 @@ export class Explainer {
     let lookedAt = performance.now();
     // Reading a large cluster is costly, so it gets a small share of the time.
     for (let rest = STALL; !signal.aborted; ) {
-      await pause(rest, signal);
+      await delay(rest, signal);
       const started = performance.now();
       rest = 1000;
       if (signal.aborted || (started - this.#changedAt < STALL && started - lookedAt < CHURN)) continue;

@@ -1,9 +1,9 @@
+import { abortable, delay, scoped } from "../async.ts";
 import { formatDuration } from "../duration.ts";
 import { StepFailed } from "../errors.ts";
-import { pause, scoped } from "../kube/async.ts";
 import { canHeal, hasStatus } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { abortable, isTimeout } from "../poll.ts";
+import { isTimeout } from "../poll.ts";
 import { some } from "../readiness/fields.ts";
 import { Explainer } from "./explain.ts";
 import type { Follow } from "./neighbours.ts";
@@ -95,7 +95,7 @@ class Vigil {
     if (fresh.verdict === "ready") return this.#readySince === since ? fresh.objects : undefined;
     this.reason = fresh.reason;
     this.#readySince = undefined;
-    await pause(100, this.#context.signal);
+    await delay(100, this.#context.signal);
     return undefined;
   }
 
@@ -119,7 +119,7 @@ class Vigil {
   async #tick(): Promise<void> {
     const { signal } = this.#context;
     for (let cost = 0; !signal.aborted; ) {
-      await pause(Math.max(TICK, cost * 10), signal);
+      await delay(Math.max(TICK, cost * 10), signal);
       if (signal.aborted) return;
       const started = performance.now();
       this.observation.doubtAll();

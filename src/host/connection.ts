@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
+import { abortable } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import type { Host } from "../inventory/types.ts";
-import { abortable } from "../poll.ts";
 import { logIn, type Sudo, SudoRefused } from "./login.ts";
 import { startProcess } from "./process.ts";
 import { Dropped, type Reply, type Request, resultOf, Session } from "./session.ts";

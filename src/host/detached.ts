@@ -1,7 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
-import { isTimeout, isUnreachable, within } from "../poll.ts";
+import { isTimeout, isUnreachable } from "../poll.ts";
 import type { Connection } from "./connection.ts";
 import { attachScript, forgetRunScript, forgetScript, type RecordName, startScript, stopScript } from "./records.ts";
 import { Dropped, type Reply, resultOf } from "./session.ts";

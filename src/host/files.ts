@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { PassThrough, Readable, Writable } from "node:stream";
-import { within } from "../poll.ts";
+import { within } from "../async.ts";
 import type { Connection } from "./connection.ts";
 import { resultOf } from "./session.ts";
 import { programOf, succeeded } from "./shell.ts";

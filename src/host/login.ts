@@ -1,5 +1,5 @@
+import { within } from "../async.ts";
 import { StepFailed } from "../errors.ts";
-import { within } from "../poll.ts";
 import { Dropped, type Session } from "./session.ts";
 import { endOfOutput, quote } from "./shell.ts";
 

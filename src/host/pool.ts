@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { abortable } from "../async.ts";
 import type { Host } from "../inventory/types.ts";
-import { abortable } from "../poll.ts";
 import { Connection, type Shared } from "./connection.ts";
 import { Detached } from "./detached.ts";
 import { readFacts } from "./facts.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { abortable, within } from "../poll.ts";
+import { abortable, within } from "../async.ts";
 import { limits } from "../source/limits.ts";
 import { FrameReader } from "./frames.ts";
 import { type Child, endProcess } from "./process.ts";

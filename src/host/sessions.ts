@@ -1,4 +1,4 @@
-import { abortable } from "../poll.ts";
+import { abortable } from "../async.ts";
 import type { Reply, Request, Session } from "./session.ts";
 
 const MAX_SESSIONS = 32;

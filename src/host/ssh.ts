@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { abortable, within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
-import { abortable, within } from "../poll.ts";
 import { endProcess, socketOf, startProcess } from "./process.ts";
 import { Dropped, Session } from "./session.ts";
 import type { Settings } from "./settings.ts";

@@ -1,8 +1,8 @@
 import type { ReadContext } from "../action.ts";
+import { within } from "../async.ts";
 import { messageOf } from "../errors.ts";
 import type { HostReader } from "../host/types.ts";
 import { fetchUrl } from "../net/fetch.ts";
-import { within } from "../poll.ts";
 
 /** Before a cluster exists its virtual IP is silent, so this is what such an install waits. */
 const PATIENCE_FOR_NONE = 1500;

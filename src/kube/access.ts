@@ -1,7 +1,7 @@
+import { Cached, scoped } from "../async.ts";
 import { messageOf, Refused } from "../errors.ts";
 import type { HostReader } from "../host/types.ts";
 import { normalizeText } from "../source/text.ts";
-import { Lazy, scoped } from "./async.ts";
 import { authoritiesOf, keyHashes, sha256 } from "./authority.ts";
 import { ApiError } from "./errors.ts";
 import { formatProfile, loadProfile, type Profile, selectProfile, textField } from "./kubeconfig.ts";
@@ -79,7 +79,7 @@ function firstAnswer<T>(
 export class AccessSource {
   readonly #options: ClusterOptions;
   readonly #signal: AbortSignal;
-  readonly #access = new Lazy(() => this.#load());
+  readonly #access = new Cached(() => this.#load());
   #rejected?: string;
   /** Kept once known, so that `kubectl config use-context` in another terminal cannot move a run. */
   #context?: string;

@@ -1,5 +1,5 @@
+import { delay, scoped } from "../async.ts";
 import { readAnswer } from "./answers.ts";
-import { pause, scoped } from "./async.ts";
 import { ApiError } from "./errors.ts";
 import { exchange, NoAnswer, type Route } from "./route.ts";
 
@@ -20,11 +20,11 @@ export async function chooseRoute(routes: Route[], signal: AbortSignal): Promise
     async function probe(route: Route): Promise<Route> {
       if ((await readiness(route, choosing)) < 500) return route;
       answered.push(route);
-      await pause(GRACE, choosing);
+      await delay(GRACE, choosing);
       return answered[0] ?? route;
     }
     const direct = first && !first.tunnel ? probe(first) : undefined;
-    const turn = direct && Promise.race([direct.then(() => pause(HEAD_START, choosing)), pause(HEAD_START, choosing)]);
+    const turn = direct && Promise.race([direct.then(() => delay(HEAD_START, choosing)), delay(HEAD_START, choosing)]);
     const tunnels = routes
       .filter((route) => route.tunnel)
       .map(async (route) => {

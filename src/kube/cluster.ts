@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
+import { abortable } from "../async.ts";
 import { Refused } from "../errors.ts";
-import { abortable } from "../poll.ts";
 import { type Access, AccessSource } from "./access.ts";
 import { Discovery } from "./discovery.ts";
 import { ApiError, NotServed } from "./errors.ts";

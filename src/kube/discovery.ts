@@ -1,7 +1,6 @@
+import { abortable, Cached } from "../async.ts";
 import { messageOf } from "../errors.ts";
-import { abortable } from "../poll.ts";
 import { suggest } from "../source/suggest.ts";
-import { Lazy } from "./async.ts";
 import { ApiError, bodyOf, NotServed } from "./errors.ts";
 import { groupOf, versionPath } from "./paths.ts";
 import type { Transport } from "./transport.ts";
@@ -74,11 +73,11 @@ function splitKind(name: KindName): KindName {
 export class Discovery {
   readonly #transport: Transport;
   readonly #signal: AbortSignal;
-  readonly #groups = new Lazy(async () =>
+  readonly #groups = new Cached(async () =>
     servedVersions(bodyOf(await this.#get("/apis", AGGREGATED), "list the APIs")),
   );
-  readonly #versions = new Map<string, Lazy<Resource[]>>();
-  readonly #kinds = new Map<string, Lazy<Resource>>();
+  readonly #versions = new Map<string, Cached<Resource[]>>();
+  readonly #kinds = new Map<string, Cached<Resource>>();
 
   constructor(transport: Transport, signal: AbortSignal) {
     this.#transport = transport;
@@ -87,7 +86,7 @@ export class Discovery {
 
   find(name: KindName, signal: AbortSignal): Promise<Resource> {
     const key = JSON.stringify([name.kind, name.apiVersion, name.group]);
-    const found = this.#kinds.get(key) ?? new Lazy(() => this.#find(splitKind(name)));
+    const found = this.#kinds.get(key) ?? new Cached(() => this.#find(splitKind(name)));
     this.#kinds.set(key, found);
     return abortable(found.get(), signal);
   }
@@ -151,7 +150,7 @@ export class Discovery {
   }
 
   #version(apiVersion: string): Promise<Resource[]> {
-    const version = this.#versions.get(apiVersion) ?? new Lazy(() => this.#readVersion(apiVersion));
+    const version = this.#versions.get(apiVersion) ?? new Cached(() => this.#readVersion(apiVersion));
     this.#versions.set(apiVersion, version);
     return version.get();
   }

@@ -4,8 +4,8 @@ import { type AddressInfo, createServer, type Server, type Socket } from "node:n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { Cached } from "../async.ts";
 import type { Access } from "./access.ts";
-import { Lazy } from "./async.ts";
 import { formatProfile, type Profile } from "./kubeconfig.ts";
 import type { Transport } from "./transport.ts";
 import { API_SERVER_NAME } from "./tunnel.ts";
@@ -16,7 +16,7 @@ const NO_CLUSTER: Profile = { context: "no-cluster", cluster: { server: "https:/
 /** A private kubeconfig for programs on this machine, such as kubectl and helm. It lasts until `close`. */
 export class KubeconfigFile {
   readonly #transport: Transport;
-  readonly #forwarder = new Lazy(() => this.#listen());
+  readonly #forwarder = new Cached(() => this.#listen());
   readonly #sockets = new Set<Socket>();
   #folder?: string;
 

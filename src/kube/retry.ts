@@ -1,6 +1,6 @@
+import { backoff, delay } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import { isTimeout } from "../poll.ts";
-import { backoff, pause } from "./async.ts";
 import { ApiError, canHeal } from "./errors.ts";
 
 export interface RetryContext {
@@ -27,7 +27,7 @@ export async function retrying<T>(
       last = error;
     }
     context.progress?.(`trying again: ${messageOf(last)}`);
-    await pause(backoff(failures), signal);
+    await delay(backoff(failures), signal);
   }
   if (last === undefined || !isTimeout(signal.reason)) throw signal.reason;
   throw new StepFailed(`timed out: ${messageOf(last)}`, { reason: "timeout" });

@@ -1,8 +1,8 @@
 import { type Agent, type IncomingMessage, request as httpRequest } from "node:http";
 import { request as httpsRequest, type RequestOptions } from "node:https";
 import { TLSSocket } from "node:tls";
+import { onAbort } from "../async.ts";
 import { messageOf } from "../errors.ts";
-import { onAbort } from "./async.ts";
 import { ApiError } from "./errors.ts";
 import type { Tunnel } from "./tunnel.ts";
 import type { ApiRequest } from "./types.ts";

@@ -1,9 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
-import { abortable } from "../poll.ts";
+import { abortable, Cached } from "../async.ts";
 import type { Access, AccessSource } from "./access.ts";
 import { readAnswer, readLines } from "./answers.ts";
-import { Lazy } from "./async.ts";
 import { chooseRoute, readiness } from "./choose-route.ts";
 import { ClusterClock } from "./clock.ts";
 import { isLoopback, loadCredentials } from "./credentials.ts";
@@ -21,7 +20,7 @@ type Reader = (response: IncomingMessage) => Promise<ApiResponse>;
 interface Session {
   access: Access;
   routes: Route[];
-  route: Lazy<Route>;
+  route: Cached<Route>;
 }
 
 /** Gets a request to some API server of the cluster, with credentials that it accepts. */
@@ -30,7 +29,7 @@ export class Transport {
   readonly #options: ClusterOptions;
   readonly #source: AccessSource;
   readonly #signal: AbortSignal;
-  readonly #session = new Lazy(() => this.#openSession());
+  readonly #session = new Cached(() => this.#openSession());
   /** Those that still have connections; a replaced session's requests run to their end. */
   readonly #routes = new Set<Route>();
 
@@ -83,7 +82,7 @@ export class Transport {
       routes.unshift({ name: server.origin, server, options, agent });
     }
     for (const route of routes) this.#routes.add(route);
-    return { access, routes, route: new Lazy(() => chooseRoute(routes, this.#signal)) };
+    return { access, routes, route: new Cached(() => chooseRoute(routes, this.#signal)) };
   }
 
   /** A request whose credentials were rejected did nothing, so it is sent once more with fresh ones. */

@@ -1,4 +1,4 @@
-import { backoff, onAbort, pause, scoped } from "./async.ts";
+import { backoff, delay, onAbort, scoped } from "../async.ts";
 import { bodyOf, hasStatus, refusal } from "./errors.ts";
 import { complete, type Listing, listAll } from "./list.ts";
 import type { KubeObject } from "./object.ts";
@@ -76,7 +76,7 @@ export class Feed {
         }
       }
       if (performance.now() - started > PATIENCE) failures = 0;
-      await pause(backoff(failures), this.signal);
+      await delay(backoff(failures), this.signal);
     }
   }
 
@@ -98,7 +98,7 @@ export class Feed {
       this.#backlog = undefined;
     }
     for (;;) {
-      await pause(POLL_INTERVAL, signal);
+      await delay(POLL_INTERVAL, signal);
       await this.#list(location, [...this.#watchers.keys()], signal);
     }
   }

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
+import { within } from "../async.ts";
 import { Refused } from "../errors.ts";
-import { isTimeout, within } from "../poll.ts";
+import { isTimeout } from "../poll.ts";
 import { type Claim, describeClaim, newClaim } from "./claim.ts";
 import { hostPlace } from "./host-place.ts";
 import { leasePlace } from "./lease-place.ts";

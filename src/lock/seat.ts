@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { abortable, within } from "../async.ts";
 import { messageOf } from "../errors.ts";
-import { abortable, isTimeout, isUnreachable, within } from "../poll.ts";
+import { isTimeout, isUnreachable } from "../poll.ts";
 import { type Claim, EXPIRY, hasExited, HEARTBEAT } from "./claim.ts";
 
 /** Shorter than EXPIRY, so that we stop making changes before another run may start. */

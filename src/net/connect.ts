@@ -5,7 +5,7 @@ import { connect as connectTcp, isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect as connectTls, createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { unescape } from "node:querystring";
-import { within } from "../poll.ts";
+import { within } from "../async.ts";
 import { bareHost, portOf } from "./proxy.ts";
 
 export type Dial = (address: string, port: number, signal: AbortSignal) => Promise<Duplex>;

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { ApplyContext, ReadContext } from "../action.ts";
+import { within } from "../async.ts";
 import type { Layout } from "../control-plane/types.ts";
-import { pending, poll, within } from "../poll.ts";
+import { pending, poll } from "../poll.ts";
 
 const HANDSHAKE_TIME = 3000;
 const TRIES_PER_SERVER = 4;

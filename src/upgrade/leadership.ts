@@ -1,8 +1,8 @@
 import type { ReadContext } from "../action.ts";
+import { within } from "../async.ts";
 import { Api } from "../kube/api.ts";
 import { specOf } from "../readiness/fields.ts";
 import type { LeaseSpec } from "../readiness/leases.ts";
-import { within } from "../poll.ts";
 
 const LEASE = {
   apiVersion: "coordination.k8s.io/v1",

@@ -1,8 +1,8 @@
 import type { ReadContext } from "../action.ts";
+import { scoped } from "../async.ts";
 import { awaitHealthy, checkComponents, type Instances, lastWords } from "../control-plane/health.ts";
 import type { Component, Layout } from "../control-plane/types.ts";
 import { StepFailed } from "../errors.ts";
-import { scoped } from "../kube/async.ts";
 import { pending, poll } from "../poll.ts";
 import { oneLine } from "../readiness/fields.ts";
 

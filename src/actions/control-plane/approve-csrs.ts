@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { type Approvable, approve, type CsrRound, reviewRequests } from "../../control-plane/csrs.ts";
 import { duration } from "../../duration.ts";
-import { mapFew } from "../../kube/async.ts";
 import { type Pending, pending, poll } from "../../poll.ts";
 import { counted, some } from "../../readiness/fields.ts";
 

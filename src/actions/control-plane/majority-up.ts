@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defineAction } from "../../action.ts";
+import { scoped } from "../../async.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
-import { scoped } from "../../kube/async.ts";
 import { isUnreachable, type Pending, pending } from "../../poll.ts";
 import { polledGate } from "./shared.ts";
 

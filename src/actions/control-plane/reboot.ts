@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction, type ReadContext, type Result } from "../../action.ts";
+import { abortable, within } from "../../async.ts";
 import { guardingEtcd, quorumBlockers } from "../../control-plane/etcd/guard.ts";
 import { awaitHealthy } from "../../control-plane/health.ts";
 import { readLayout } from "../../control-plane/layout.ts";
 import { outputOf } from "../../control-plane/sections.ts";
 import { type Layout, type QuorumPolicy, quorumPolicy } from "../../control-plane/types.ts";
 import { Refused, StepFailed } from "../../errors.ts";
-import { abortable, isTimeout, pending, poll, within } from "../../poll.ts";
+import { isTimeout, pending, poll } from "../../poll.ts";
 import { noInput } from "./shared.ts";
 
 const BOOT_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;

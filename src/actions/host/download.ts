@@ -1,13 +1,14 @@
 import { createReadStream } from "node:fs";
 import { z } from "zod";
 import { type ApplyContext, defineAction, type ReadContext } from "../../action.ts";
+import { within } from "../../async.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
 import { endOfOutput, parsePairs, succeeded } from "../../host/shell.ts";
 import type { Command } from "../../host/types.ts";
 import { cachedFile, expectedDigest } from "../../net/cache.ts";
 import { checkDigest, digestIn, fileNameOf, sha256Of } from "../../net/checksums.ts";
 import { displayUrl } from "../../net/fetch.ts";
-import { isUnreachable, within } from "../../poll.ts";
+import { isUnreachable } from "../../poll.ts";
 import { describeBytes } from "../../source/limits.ts";
 import { DISCARD, DOWNLOAD, GET_TEXT, INSPECT, INSTALL, LOCATE, MEASURE } from "./download-scripts.ts";
 import { fileMode, hideUrlPassword, hostPath, httpUrl } from "./fields.ts";

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual as isEqual } from "node:util";
 import type { ReadContext } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import { ApiError, hasStatus, NotServed } from "../../kube/errors.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { groupOf, selectionOf } from "../../kube/paths.ts";

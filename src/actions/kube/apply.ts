@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Change, defineAction, type ReadContext, type Result } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { displayUrl } from "../../net/fetch.ts";
 import { some } from "../../readiness/fields.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction, type Disruption, type Result } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { describeGate } from "../../gate/index.ts";
 import { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import { sha256 } from "../../kube/authority.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { selectionOf } from "../../kube/paths.ts";

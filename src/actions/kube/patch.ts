@@ -1,10 +1,10 @@
 import { isDeepStrictEqual as isEqual } from "node:util";
 import { z } from "zod";
 import { defineAction, type ReadContext, type Undo } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { Refused, StepFailed } from "../../errors.ts";
 import { describeGate } from "../../gate/index.ts";
 import { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import { sha256 } from "../../kube/authority.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";

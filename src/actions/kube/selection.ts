@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { mapFew } from "../../async.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
 import type { Target } from "../../gate/index.ts";
 import type { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { parseSelector } from "../../kube/selector.ts";
 

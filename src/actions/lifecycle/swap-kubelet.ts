@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction } from "../../action.ts";
+import { scoped } from "../../async.ts";
 import { ownComponents, readLayout } from "../../control-plane/layout.ts";
 import { outputOf } from "../../control-plane/sections.ts";
 import { type Layout, quorumPolicy } from "../../control-plane/types.ts";
 import { unifiedDiff } from "../../diff.ts";
-import { scoped } from "../../kube/async.ts";
 import { KUBELET_BEFORE, type KubeletHost, readKubeletHost } from "../../upgrade/kubelet-host.ts";
 import { awaitKubelet, configure, rollback } from "../../upgrade/kubelet-swap.ts";
 import { awaitBack, planRestart, type Restart, restartSafely } from "../../upgrade/safe-restart.ts";

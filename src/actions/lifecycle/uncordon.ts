@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { defineAction } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { isCordoned, isLiftable, LIFT_TIMES, liftCordon, NODE } from "../../drain/cordon.ts";
 import { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import { some } from "../../readiness/fields.ts";
 
 const options = z

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { defineAction, type ReadContext, type Result } from "../../action.ts";
+import { scoped } from "../../async.ts";
 import { duration } from "../../duration.ts";
 import type { Finding } from "../../errors.ts";
 import { type Gate, waitFor } from "../../gate/index.ts";
-import { scoped } from "../../kube/async.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { statusOf } from "../../readiness/fields.ts";
 import { ObjectSet } from "../../readiness/index.ts";

@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
+import { within } from "../../async.ts";
 import { Eviction } from "../../drain/evict.ts";
 import { allowances, Budgets, losses, mustLeave, POD } from "../../drain/obstacles.ts";
 import { duration } from "../../duration.ts";
 import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
-import { isTimeout, within } from "../../poll.ts";
+import { isTimeout } from "../../poll.ts";
 import { counted, some, specOf } from "../../readiness/fields.ts";
 import { isActive, type PodSpec } from "../../readiness/pods.ts";
 import { disrupting } from "./survey.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction, type ReadContext, type Result } from "../../action.ts";
+import { mapFew } from "../../async.ts";
 import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
-import { mapFew } from "../../kube/async.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { sha256Of } from "../../net/checksums.ts";

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction, type ReadContext } from "../../action.ts";
+import { abortable, within } from "../../async.ts";
 import { whySilent } from "../../backup/survey.ts";
 import { outputOf } from "../../control-plane/sections.ts";
 import { Refused, StepFailed } from "../../errors.ts";
-import { abortable, isTimeout, pending, poll, within } from "../../poll.ts";
+import { isTimeout, pending, poll } from "../../poll.ts";
 import { noInput } from "../control-plane/shared.ts";
 
 /** A connection to a host that went down under it stays silent. */

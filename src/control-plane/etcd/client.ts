@@ -1,7 +1,7 @@
+import { abortable, within } from "../../async.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
 import type { HostReader } from "../../host/types.ts";
 import { type FetchResponse, fetchUrl } from "../../net/fetch.ts";
-import { abortable, within } from "../../poll.ts";
 import type { EtcdCredentials } from "../types.ts";
 
 /** A member that is well answers in milliseconds, so this is all that a dead one costs. */

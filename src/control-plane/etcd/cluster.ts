@@ -1,8 +1,7 @@
 import type { ReadContext } from "../../action.ts";
+import { abortable, scoped, within } from "../../async.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
 import type { Host } from "../../inventory/types.ts";
-import { scoped } from "../../kube/async.ts";
-import { abortable, within } from "../../poll.ts";
 import { readLayout } from "../layout.ts";
 import { EtcdClient, readCredentials } from "./client.ts";
 import { type EtcdStatus, type Member, quorumOf } from "./status.ts";

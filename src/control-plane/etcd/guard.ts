@@ -1,7 +1,8 @@
 import type { ApplyContext, ReadContext } from "../../action.ts";
+import { abortable, within } from "../../async.ts";
 import { messageOf, Refused, StepFailed } from "../../errors.ts";
 import type { Host } from "../../inventory/types.ts";
-import { abortable, isUnreachable, pending, poll, within } from "../../poll.ts";
+import { isUnreachable, pending, poll } from "../../poll.ts";
 import { readLayout } from "../layout.ts";
 import type { Layout, QuorumPolicy } from "../types.ts";
 import { Etcd } from "./cluster.ts";

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { StepFailed } from "./errors.ts";
 
 /** Many requests may share one signal. */
 export function onAbort(signal: AbortSignal, listener: () => void): void {
@@ -7,26 +8,63 @@ export function onAbort(signal: AbortSignal, listener: () => void): void {
   signal.addEventListener("abort", listener, { once: true });
 }
 
-/** Runs work with a signal that also aborts when the work ends, which stops whatever it left running. */
-export async function scoped<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  signal.throwIfAborted();
-  const scope = new AbortController();
-  setMaxListeners(0, scope.signal);
-  const abort = () => scope.abort(signal.reason);
-  onAbort(signal, abort);
+/** Stops waiting when the signal aborts. The work itself goes on, for whoever shares it. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    onAbort(signal, abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** Runs work with a controller of its own, which follows the outer signal for as long as the work lasts. */
+async function following<T>(outer: AbortSignal | undefined, work: (own: AbortController) => Promise<T>): Promise<T> {
+  outer?.throwIfAborted();
+  const own = new AbortController();
+  setMaxListeners(0, own.signal);
+  const forward = () => own.abort(outer?.reason);
+  if (outer) onAbort(outer, forward);
   try {
-    return await work(scope.signal);
+    return await work(own);
   } finally {
-    signal.removeEventListener("abort", abort);
-    scope.abort();
+    outer?.removeEventListener("abort", forward);
   }
 }
 
+/** Runs work with a signal that also aborts after a time. Node 20 may collect a combined `AbortSignal.timeout` early. */
+export function within<T>(
+  milliseconds: number,
+  work: (signal: AbortSignal) => Promise<T>,
+  outer?: AbortSignal,
+): Promise<T> {
+  return following(outer, async (own) => {
+    const expire = () => own.abort(new StepFailed("no answer in time", { reason: "timeout" }));
+    const timer = setTimeout(expire, milliseconds);
+    try {
+      return await work(own.signal);
+    } finally {
+      clearTimeout(timer);
+    }
+  });
+}
+
+/** Runs work with a signal that also aborts when the work ends, which stops whatever it left running. */
+export function scoped<T>(outer: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  return following(outer, async (own) => {
+    try {
+      return await work(own.signal);
+    } finally {
+      own.abort();
+    }
+  });
+}
+
 /** Ends early, and quietly, on abort. */
-export const pause = (milliseconds: number, signal: AbortSignal): Promise<void> =>
+export const delay = (milliseconds: number, signal: AbortSignal): Promise<void> =>
   sleep(milliseconds, undefined, { signal }).catch(() => undefined);
 
-/** The pause after so many failures in a row. */
+/** The delay after so many failures in a row. */
 export const backoff = (failures: number): number => Math.min(25 * 2 ** failures, 1000);
 
 /** Like `Promise.all` over `map`, a few at a time. After a failure nothing new starts, and running work finishes. */
@@ -50,7 +88,7 @@ export async function mapFew<T, R>(items: readonly T[], work: (item: T) => Promi
 }
 
 /** A value that is loaded once for all who ask. A failure is not remembered. */
-export class Lazy<T> {
+export class Cached<T> {
   readonly #load: () => Promise<T>;
   #pending?: Promise<T>;
   #value?: T;
