@@ -1,33 +1,32 @@
+import { type Span, TextIndex } from "./source/text-index.ts";
 import { isRecord } from "./source/values.ts";
 
 const HIDDEN = "«secret»";
 const LABELLED = /«secret:([^«»]+)»/g;
 
-/** Secrets that tools print, known by their shape. */
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/.source;
-const SHAPES = [
-  /(?<![\w.-])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w-]|\.\w)/, // a bootstrap token
-  /(?<=certificate[- ]?[kK]ey[:=\s"']{1,4})[0-9a-f]{64}/,
-  /(?<=client-key-data"?: "?)[\w+/=]+/,
-].map(({ source }) => source);
+/** Secrets that tools print, known by their shape; and what stands for one that is hidden already. */
+const SHAPES = new RegExp(
+  [
+    /«secret(?::[^«»]+)?»/,
+    /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/,
+    /(?<![\w.-])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w-]|\.\w)/, // a bootstrap token
+    /(?<=certificate[- ]?[kK]ey[:=\s"']{1,4})[0-9a-f]{64}/,
+    /(?<=client-key-data"?: "?)[\w+/=]+/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "g",
+);
 
-/** A secret this short would be found inside other words, so it is hidden only where it stands alone. */
-const SHORT = 6;
 /** Each line of a longer secret is one too, unless it is too short to give anything away. */
 const SHORTEST_LINE = 12;
-/** A regular expression has a size limit, so a longer secret is looked for as plain text. */
-const LONG = 200;
-/** The search is built again once this share of the secrets is newer than it. */
-const NEW_SHARE = 1 / 32;
 
 /** The values that must reach no log, journal or plan. */
 export class Secrets {
   /** Each with the label under which a later sitting will know it again, if it will. */
   private readonly labels = new Map<string, string | undefined>();
   private readonly byLabel = new Map<string, string>();
-  private search = searchFor([]);
-  /** Added since the search was built. Building it for each of thousands would take quadratic time. */
-  private newer: string[] = [];
+  private readonly index = new TextIndex();
 
   add(value: string, label?: string): void {
     if (value.trim() === "") return;
@@ -35,7 +34,7 @@ export class Secrets {
     if (labelled) this.byLabel.set(label, value);
     if (!labelled && this.labels.has(value)) return;
     this.labels.set(value, labelled ? label : undefined);
-    this.newer.push(value);
+    this.index.add(value);
     const lines = value.split("\n").filter((line) => line.trim().length >= SHORTEST_LINE);
     for (const part of [value, ...lines]) this.add(part.trim());
   }
@@ -52,12 +51,18 @@ export class Secrets {
   }
 
   hide(text: string): string {
-    const { long, pattern } = this.searchIn(text);
-    const mark = (secret: string) => {
-      const label = this.labels.get(secret);
-      return secret.startsWith("«secret") ? secret : label ? `«secret:${label}»` : HIDDEN;
-    };
-    return long.reduce((rest, secret) => rest.replaceAll(secret, () => mark(secret)), text).replace(pattern, mark);
+    const spans = this.index.spansIn(text);
+    SHAPES.lastIndex = 0;
+    for (let shape = SHAPES.exec(text); shape; shape = SHAPES.exec(text)) spans.push([shape.index, SHAPES.lastIndex]);
+    let hidden = "";
+    let done = 0;
+    for (const [start, end] of spans.sort(firstAndLongest)) {
+      if (end <= done) continue;
+      // Of two secrets that overlap, the rest of the second goes too.
+      hidden += start < done ? HIDDEN : text.slice(done, start) + this.markOf(text.slice(start, end));
+      done = end;
+    }
+    return hidden + text.slice(done);
   }
 
   /** A copy without secrets. The values of its own `spared` keys are names, which hold none. */
@@ -76,32 +81,13 @@ export class Secrets {
     return whole ? restored : undefined;
   }
 
-  private searchIn(text: string): Search {
-    const occurs = (secret: string) => text.includes(secret);
-    if (this.newer.length > this.labels.size * NEW_SHARE) {
-      this.search = searchFor([...this.labels.keys()]);
-      this.newer = [];
-    }
-    return this.newer.some(occurs) ? searchFor([...this.labels.keys()].filter(occurs)) : this.search;
+  private markOf(secret: string): string {
+    const label = this.labels.get(secret);
+    return secret.startsWith("«secret") ? secret : label ? `«secret:${label}»` : HIDDEN;
   }
 }
 
-interface Search {
-  long: string[];
-  pattern: RegExp;
-}
-
-function searchFor(secrets: string[]): Search {
-  const values = secrets.toSorted((a, b) => b.length - a.length);
-  const literals = values
-    .filter(({ length }) => length <= LONG)
-    .map((value) => {
-      const escaped = value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-      return value.length < SHORT ? `(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])` : escaped;
-    });
-  const pattern = new RegExp(["«secret(?::[^«»]+)?»", PRIVATE_KEY, ...literals, ...SHAPES].join("|"), "g");
-  return { long: values.filter(({ length }) => length > LONG), pattern };
-}
+const firstAndLongest = (a: Span, b: Span) => a[0] - b[0] || b[1] - a[1];
 
 function mapTexts<T>(value: T, change: (text: string) => string, spared?: Set<string>): T {
   if (typeof value === "string") return change(value) as T;
