@@ -9,7 +9,7 @@ import { fillCache } from "../../src/net/cache.ts";
 import { fetchUrl } from "../../src/net/fetch.ts";
 import { makeCertificate } from "../support/certificates.ts";
 import { listening, never, onHost } from "../support/hosts.ts";
-import { until } from "../support/processes.ts";
+import { freePort, until } from "../support/processes.ts";
 import { startSshd } from "../support/sshd.ts";
 
 let sshd, ca, tls;
@@ -191,4 +191,22 @@ test.each([
   await ended;
   expect(await space.keelhaul(["resume", "-i", "inventory.yaml", "--yes"])).toMatchObject({ code });
   expect(seen).toHaveLength(times);
+});
+
+test("a POST that found no server is retried, and one that timed out is not sent again", async () => {
+  const port = await freePort();
+  const refused = await onHost(sshd, `- {http: {url: "http://127.0.0.1:${port}", method: POST}, retries: 1}`).run();
+  expect([refused.code, refused.output]).toEqual([1, expect.not.stringContaining("may have been sent")]);
+
+  const { url, seen } = await site({ "/": () => {} });
+  const space = onHost(sshd, `- {http: {url: "${url}", method: POST}, retries: 1, timeout: 2s}`);
+  expect(await space.run()).toMatchObject({ code: 1, output: expect.stringContaining("may have been sent") });
+  expect((await space.keelhaul(["resume"])).code).toBe(1);
+  expect(seen).toHaveLength(1);
+});
+
+test("an idempotent POST whose answer is cut off is retried", async () => {
+  const { url, seen } = await site({ "/": (response) => (seen.length > 1 ? response.end() : response.destroy()) });
+  const { code } = await onHost(sshd, `- {http: {url: "${url}", method: POST, idempotent: true}, retries: 1}`).run();
+  expect([code, seen.length]).toEqual([0, 2]);
 });

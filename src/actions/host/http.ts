@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { defineAction, type ReadContext, type Result } from "../../action.ts";
-import { StepFailed } from "../../errors.ts";
+import { messageOf, StepFailed } from "../../errors.ts";
 import { endOfOutput } from "../../host/shell.ts";
 import { displayUrl, type FetchOptions, fetchUrl, isRead } from "../../net/fetch.ts";
+import { isUnreachable } from "../../poll.ts";
 import { limits } from "../../source/limits.ts";
 import { isRecord } from "../../source/values.ts";
 import { hideUrlPassword, httpUrl, scalarText } from "./fields.ts";
@@ -70,6 +71,19 @@ async function send(request: Spec, context: ReadContext): Promise<Result> {
   return { outputs: { status, headers, body, ...jsonIn(body) } };
 }
 
+/** The engine takes a change that is "unreachable" or of "unknown-outcome" as still open, and any other as not made. */
+async function sendChange(request: Spec, context: ReadContext): Promise<Result> {
+  try {
+    return await send(request, context);
+  } catch (error) {
+    const isOpen = error instanceof StepFailed && error.detail.reason === "unknown-outcome";
+    if (isUnreachable(error) || (isOpen && request.idempotent)) throw new StepFailed(messageOf(error));
+    if (!context.signal.aborted || request.idempotent) throw error;
+    const message = `${messageOf(error)}, and ${request.method} ${displayUrl(request.url)} may have been sent`;
+    throw new StepFailed(message, { reason: "unknown-outcome" });
+  }
+}
+
 export const http = defineAction<{ http: Spec | string }>({
   name: "http",
   input: z.strictObject({ http: z.union([httpUrl, spec]).describe("A request; a URL alone is a GET") }),
@@ -86,7 +100,7 @@ export const http = defineAction<{ http: Spec | string }>({
     if (isRead(request.method)) return { state: "right", result: await send(request, context) };
     return { state: "change", change: {}, data: undefined };
   },
-  apply: (input, _, context) => send(requestOf(input.http), context),
+  apply: (input, _, context) => sendChange(requestOf(input.http), context),
   async reattach(input) {
     const { method, url, idempotent } = requestOf(input.http);
     if (idempotent) return undefined;
