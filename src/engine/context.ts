@@ -79,7 +79,7 @@ function contextOf<Shell extends HostReader>(call: Call, shellOn: (host: Host) =
       const template = parseValue(value);
       return settled(() => fill(template, filling));
     },
-    expression: (source: string) => prepare(source, filling),
+    expression: (source: string) => prepare(source, filling, sitting.history.finished.size > 0),
     secret: (value: string) => world.secrets.add(value),
     progress: (text: string, findings?: Finding[]) => {
       if (shown?.text === text && shown.findings === findings) return;
@@ -128,14 +128,16 @@ const forgetful = (writer: HostWriter): HostWriter => ({
 });
 
 /** The function is synchronous, so what the expression needs from hosts is fetched first. */
-async function prepare(source: string, filling: Filling) {
+async function prepare(source: string, filling: Filling, resuming: boolean) {
   const expression = parseExpression(source);
   const call = (names?: Record<string, unknown>) => {
     const own = names ? { ...filling, names: { ...filling.names, ...names } } : filling;
     return withHostNames(evaluate(expression, own));
   };
   const needs = expression.references.filter(({ name, key }) => name !== "object" && key !== undefined);
-  const trials = needs.filter(({ name, key }) => name === "vars" || key === "node" || key === "facts");
+  // A trial ends at a name such as `object`, and any value after that may hang on a secret step that must run again.
+  const all = resuming && expression.references.some(({ name }) => !(name in filling.names));
+  const trials = needs.filter(({ name, key }) => all || name === "vars" || key === "node" || key === "facts");
   const sources = trials.map(({ name, key }) => `${name}[${JSON.stringify(key)}]`);
   for (const trial of [...sources.map(parseExpression), expression]) {
     await settled(() => {

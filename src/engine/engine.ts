@@ -92,7 +92,7 @@ function announceRestarts(sitting: Sitting): void {
   }
 }
 
-export function endOf(sitting: Sitting, halt: unknown, outputs: Names): RunEnd {
+function endOf(sitting: Sitting, halt: unknown, outputs: Names): RunEnd {
   const { ledger, tolerated, interrupted, world, changes, approvals } = sitting;
   const failures: Failure[] = [...(halt instanceof Failed ? halt.failures : []), ...tolerated];
   const parked = halt instanceof Parked;

@@ -1,3 +1,4 @@
+import { within } from "../async.ts";
 import { messageOf } from "../errors.ts";
 import { type Host, hostAddress, hostVar, selectHosts } from "../inventory/index.ts";
 import { setOwn } from "../source/values.ts";
@@ -75,7 +76,7 @@ export class HostViews {
     if (this.plan?.offline) return OFFLINE;
     const value = Lazy.fetched(async () => {
       try {
-        return await fetch(this.signal());
+        return await within(READ_MS, fetch, this.interrupted);
       } catch (error) {
         if (!this.plan) throw error;
         return new NotKnown("unknown", `${host.name} (${messageOf(error)})`);
@@ -95,17 +96,12 @@ export class HostViews {
     if (seen.has(host)) return;
     this.lookedInto.set(peers, seen.add(host));
     if (seen.size !== 2) return;
-    const signal = this.signal();
     for (const peer of peers) {
       this.world.hosts
         .reader(peer)
-        .facts(signal)
+        .facts(this.interrupted)
         .catch(() => {});
     }
-  }
-
-  private signal(): AbortSignal {
-    return AbortSignal.any([this.interrupted, AbortSignal.timeout(READ_MS)]);
   }
 
   private groupsOf(host: Host): string[] {

@@ -9,7 +9,7 @@ import { reportFailure } from "./failure.ts";
 import { type Frame, type Outcome, outcomeOf, Pin, refOf } from "./frame.ts";
 import { resolveInput } from "./input.ts";
 import { settleBeforeChange } from "./undos.ts";
-import { parsed } from "./values.ts";
+import { parsed, WITHHELD } from "./values.ts";
 
 /** An action in a run: what the journal says of it, or else doing it. */
 export function perform(frame: Frame, step: Step, body: ActionBody): Outcome | Promise<Outcome> {
@@ -28,7 +28,11 @@ function replay(frame: Frame, step: Step, body: ActionBody): Outcome | undefined
 
   // The result held a secret. It is got again only if something asks for it.
   const again = Lazy.fetched(() => performAnew(frame, step, body));
-  const field = (name: keyof Result) => new Lazy((evaluation) => (again.get(evaluation) as Outcome)[name]);
+  const field = (name: keyof Result) =>
+    new Lazy((evaluation) => {
+      if (evaluation.around === frame.sitting.sparing) throw WITHHELD;
+      return (again.get(evaluation) as Outcome)[name];
+    });
   const [exit, stdout, objects, outputs] = [field("exit"), field("stdout"), field("objects"), field("outputs")];
   return { skipped: false, changed, exit, stdout, objects, outputs };
 }

@@ -23,6 +23,8 @@ export class Sitting {
   readonly history: History;
   readonly hostViews: HostViews;
   readonly around: Surroundings;
+  /** The same, for an evaluation that is not worth running a secret step again for. */
+  readonly sparing: Surroundings;
   readonly ledger = new Ledger();
   /** Ends everything under way. */
   readonly interrupted: AbortSignal;
@@ -49,6 +51,7 @@ export class Sitting {
       isSecret: (text) => world.secrets.has(text),
       addSecret: (text) => world.secrets.add(text),
     };
+    this.sparing = { ...this.around };
     if (interrupted.aborted) this.stop();
     interrupted.addEventListener("abort", () => this.stop(), { once: true });
   }

@@ -1,13 +1,13 @@
 import { dirname } from "node:path";
 import { InvalidInput } from "../errors.ts";
-import { type Names, NotKnown } from "../workflow/expression/values.ts";
+import { Lazy, type Names, NotKnown } from "../workflow/expression/values.ts";
 import { coerceParam, fromInventory, missingParam } from "../workflow/params.ts";
-import type { Step, Task, Workflow } from "../workflow/types.ts";
+import type { Param, Step, Task, Workflow } from "../workflow/types.ts";
 import { Failed, Parked, worstOf } from "./control.ts";
 import type { EventBody } from "./events.ts";
 import { anyChanged, type Frame, type Outcome, outcomeOf, pinFrom, within } from "./frame.ts";
 import { withUndos } from "./undos.ts";
-import { valueOrNotKnown, variables } from "./values.ts";
+import { lazyLast, passedOn, valueOf, variables } from "./values.ts";
 
 export type Walk = (frame: Frame, step: Step) => Promise<Outcome>;
 
@@ -61,11 +61,11 @@ export async function runWorkflow(outer: Frame, workflow: Workflow, params: Name
   for (const [position, task] of workflow.tasks.entries()) ends.set(task.name, runTask(task, position));
   const [first] = await Promise.all(ends.values());
   if (errors.length > 0) throw worstOf(errors);
-  const outputs: Names = {};
+  const outputs: [string, unknown][] = [];
   const atEnd = workflow.writtenAsSteps && first ? first : frame;
   const wanted = outermost && sitting.plan ? [] : workflow.outputs;
-  for (const [name, template] of wanted) outputs[name] = await valueOrNotKnown(atEnd, template);
-  return outcomeOf(anyChanged(Object.values(tasks)), { outputs });
+  for (const [name, template] of wanted) outputs.push([name, await (outermost ? valueOf : passedOn)(atEnd, template)]);
+  return outcomeOf(anyChanged(Object.values(tasks)), { outputs: lazyLast(outputs) });
 }
 
 /** A task is pinned by the changes of every task that needs it. */
@@ -82,16 +82,15 @@ function pinsOf(frame: Frame, tasks: Task[]): Map<string, number> {
 export function paramsOfUsed(frame: Frame, workflow: Workflow, given: Names): Names {
   const { inventory, secrets } = frame.sitting.world;
   const callers = frame.names.params as Names;
-  const params: Names = {};
-  for (const [name, param] of workflow.params) {
-    const passed = given[name] ?? callers[name];
+  const bind = (name: string, param: Param, passed = callers[name]): unknown => {
+    if (passed instanceof NotKnown) return passed;
+    if (passed instanceof Lazy) return new Lazy((evaluation) => bind(name, param, passed.get(evaluation) ?? undefined));
     const checked =
-      passed === undefined || passed instanceof NotKnown
-        ? passed
-        : coerceParam(name, param, { value: passed, folder: dirname(frame.file) });
-    params[name] = checked ?? fromInventory(inventory, name, param) ?? param.default;
-    if (params[name] === undefined) throw new InvalidInput(missingParam(name, param));
-    if (param.secret && !(checked instanceof NotKnown)) secrets.addAll(params[name], `params.${name}`);
-  }
-  return params;
+      passed === undefined ? undefined : coerceParam(name, param, { value: passed, folder: dirname(frame.file) });
+    const value = checked ?? fromInventory(inventory, name, param) ?? param.default;
+    if (value === undefined) throw new InvalidInput(missingParam(name, param));
+    if (param.secret) secrets.addAll(value, `params.${name}`);
+    return value;
+  };
+  return lazyLast([...workflow.params].map(([name, param]) => [name, bind(name, param, given[name] ?? undefined)]));
 }

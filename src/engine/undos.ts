@@ -71,7 +71,8 @@ export async function settle(sitting: Sitting, entries: Entry[], from?: Frame, c
       await runUndo(sitting, entry, from);
       finish(sitting, entry, "done");
     } catch (error) {
-      const output = error instanceof StepFailed && error.detail.output?.trim().split("\n").at(-1);
+      const mayShow = error instanceof StepFailed && !entry.undo.secret;
+      const output = mayShow && error.detail.output?.trim().split("\n").at(-1);
       entry.fault = output ? `${messageOf(error)}: ${output}` : messageOf(error);
       finish(sitting, entry, "failed");
     }
@@ -102,8 +103,9 @@ function callOf(sitting: Sitting, entry: Entry, timeout?: number, from?: Frame) 
     if (!action || !input?.success) continue;
     const names = { ...undo.names, host: host && hostViews.of(host) };
     const root = rootFrame(sitting, undo.task, localPath(undo.file), names);
-    const frame = { ...root, key: undoKey(undo.id), host, at, undoing: true, mutexes: from?.mutexes ?? [] };
-    const filling = { ...fillingOf(frame, true), secret: undo.secret === true };
+    const secret = undo.secret === true;
+    const frame = { ...root, key: undoKey(undo.id), host, at, secret, undoing: true, mutexes: from?.mutexes ?? [] };
+    const filling = { ...fillingOf(frame, true), secret };
     const deadline = new Deadline(frame, timeout ?? undo.timeout ?? action.timeout);
     return { action, input: input.data, call: { frame, ref: refOf(frame, undo.title, name), filling, deadline } };
   }

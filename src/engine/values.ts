@@ -26,15 +26,33 @@ export function valueOf(frame: Frame, template: Template): unknown {
   return settled(() => fill(template, filling));
 }
 
-/** For a value that is only passed on: in a plan, its not being known is passed on with it. */
-export async function valueOrNotKnown(frame: Frame, template: Template): Promise<unknown> {
+/** Stands for the result of a secret step of an earlier sitting. */
+export const WITHHELD = new NotKnown("unknown", "a secret step");
+
+/**
+ * For a value that is only passed on. In a plan, its not being known is passed on with it. In a resume, one that needs a
+ * secret step to run again is left until something reads it.
+ */
+export async function passedOn(frame: Frame, template: Template): Promise<unknown> {
+  if (template.kind === "constant") return template.value;
+  const filling = { ...fillingOf(frame), around: frame.sitting.sparing };
   try {
-    return await valueOf(frame, template);
+    return await settled(() => fill(template, filling));
   } catch (error) {
-    if (error instanceof NotKnown) return error;
-    throw error;
+    if (!(error instanceof NotKnown)) throw error;
+    if (error !== WITHHELD) return error;
   }
+  return new Lazy((evaluation) => {
+    const own = { ...evaluation, names: frame.names };
+    const value = fill(template, own);
+    evaluation.secret ||= own.secret;
+    return value;
+  });
 }
+
+/** CEL reads a map's first value to learn its type, so that one should not be lazy. */
+export const lazyLast = (entries: [string, unknown][]): Names =>
+  Object.fromEntries(entries.toSorted(([, a], [, b]) => Number(a instanceof Lazy) - Number(b instanceof Lazy)));
 
 export function parsed<T>(schema: z.ZodType<T>, value: unknown, name?: string): T {
   const { data, error } = schema.safeParse(value);

@@ -27,7 +27,7 @@ import { preview, previewFault } from "./preview.ts";
 import { paramsOfUsed, runWorkflow } from "./tasks.ts";
 import { inRounds, withRecovery, withRetries } from "./tries.ts";
 import { adopt, dropApiUndos, settle, withUndos } from "./undos.ts";
-import { decide, fillingOf, option, settled, valueOrNotKnown } from "./values.ts";
+import { decide, fillingOf, option, passedOn, settled } from "./values.ts";
 
 const text = z.string();
 const list = z.array(z.unknown());
@@ -186,7 +186,7 @@ async function use(frame: Frame, step: Step, body: Extract<Body, { kind: "uses" 
     throw new InvalidInput(workflow.hostless.map(({ position, message }) => ({ message, at: position })));
   }
   const given: Names = {};
-  for (const [key, template] of body.with) given[key] = await valueOrNotKnown(frame, template);
+  for (const [key, template] of body.with) given[key] = await passedOn(frame, template);
   return runWorkflow(frame, workflow, paramsOfUsed(frame, workflow, given), walk);
 }
 

@@ -150,3 +150,30 @@ steps:
   await r.resume();
   expect(r.log).toEqual(["mint used", "used-value"]);
 });
+
+test("passing a secret step's output on, through `outputs` and `with`, is no need to run it again", async () => {
+  const files = {
+    "mint.yaml": `
+params: {what: {type: string}}
+steps: [{id: it, secret: true, do: "mint \${{ params.what }}", prints: "\${{ params.what }}-value"}]
+outputs: {value: "\${{ steps.it.stdout }}"}`,
+    "use.yaml": `
+params: {value: {type: string}, then: {type: string}}
+steps: [{do: "use \${{ params.value }}"}, {do: "\${{ params.then }}"}]`,
+  };
+  const r = rig(
+    `
+steps:
+  - {id: one, uses: ./mint.yaml, with: {what: first}}
+  - {id: two, uses: ./mint.yaml, with: {what: second}}
+  - {uses: ./use.yaml, with: {value: "\${{ steps.one.outputs.value }}", then: middle}}
+  - {uses: ./use.yaml, with: {value: "\${{ steps.two.outputs.value }}", then: last}}`,
+    { files },
+  );
+  r.failing.middle = 1;
+  await r.run();
+  r.log.length = 0;
+  expect((await r.resume()).status).toBe("done");
+  expect(r.log).toEqual(["middle", "mint second", "use second-value", "last"]);
+  expect(r.journal()).not.toMatch(/(first|second)-value/);
+});
