@@ -38,7 +38,7 @@ export class Detached {
 
   async runOnce(key: string, command: Command): Promise<CommandResult> {
     const name = this.nameOf(key);
-    const start = startScript(name, this.who, programOf(command));
+    const start = startScript(name, this.who, programOf(command), command.holds);
     let report = await this.follow(name, start, command);
     if (report.state === "reserved") {
       await this.follow(name, attachScript(name, this.who), { signal: command.signal });

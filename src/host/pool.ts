@@ -1,18 +1,20 @@
-import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { abortable } from "../async.ts";
+import { dirname, join } from "node:path";
+import { abortable, Cached, within } from "../async.ts";
 import type { Host } from "../inventory/types.ts";
 import { Connection, type Shared } from "./connection.ts";
 import { Detached } from "./detached.ts";
 import { readFacts } from "./facts.ts";
 import { readFile, streamFile, writeFile } from "./files.ts";
-import type { Command, Facts, HostPool, HostPoolOptions, HostReader, HostWriter } from "./types.ts";
+import { makePrivateFolder, type PrivateFolder } from "./private-folder.ts";
+import type { Command, HostPool, HostPoolOptions, HostReader, HostWriter } from "./types.ts";
 
 /** Under sshd's default MaxStartups of 10, which a jump host applies to all hosts behind it. */
 const HANDSHAKES_AT_ONCE = 8;
 /** After this a handshake is taken to be waiting for a dead host, and no longer holds others up. */
 const LONGEST_TURN = 1000;
+/** With room for a long queue of handshakes, or for a person to type a password. */
+const FACTS_TIMEOUT = 5 * 60_000;
 
 function handshakeTurns(): Shared["turn"] {
   const queue: (() => void)[] = [];
@@ -35,19 +37,21 @@ function handshakeTurns(): Shared["turn"] {
 }
 
 /** A socket's path holds 103 bytes, and ssh adds 17 to it and expands `%`. */
-function makeSocketFolder(): string {
-  return mkdtempSync(join(/^[\w/.-]{1,56}$/.test(tmpdir()) ? tmpdir() : "/tmp", "keelhaul-"));
+function makeSocketFolder(): PrivateFolder {
+  return makePrivateFolder(join(/^[\w/.-]{1,56}$/.test(tmpdir()) ? tmpdir() : "/tmp", "keelhaul-"));
 }
 
 function openHost(host: Host, shared: Shared, options: HostPoolOptions) {
   const connection = new Connection(host, shared);
   const detached = new Detached(connection, options.runId);
-  let facts: Promise<Facts> | undefined;
+  // Callers share the reading, so no one caller's signal may end it.
+  const facts = new Cached(() => within(FACTS_TIMEOUT, (signal) => readFacts(connection, signal)));
   let changed = false;
 
   async function completed(command: Command): Promise<Command> {
     if (host.name !== "localhost" || command.bare) return command;
-    return { ...command, env: { ...(await abortable(options.localEnvironment(), command.signal)), ...command.env } };
+    const local = await abortable(options.localEnvironment(), command.signal);
+    return { ...command, env: { ...local, ...command.env }, holds: local.KUBECONFIG && dirname(local.KUBECONFIG) };
   }
   const run = async (command: Command) => connection.run(await completed(command));
 
@@ -57,14 +61,7 @@ function openHost(host: Host, shared: Shared, options: HostPoolOptions) {
     read: (path, signal) => readFile(connection, path, signal),
     readStream: (path, signal) => streamFile(connection, path, signal),
     connect: (address, port, signal) => connection.connect(address, port, signal),
-    facts(signal) {
-      // Callers share the reading, so no one caller's signal may end it.
-      facts ??= readFacts(connection, new AbortController().signal).catch((error: unknown) => {
-        facts = undefined;
-        throw error;
-      });
-      return abortable(facts, signal);
-    },
+    facts: (signal) => abortable(facts.get(), signal),
   };
   const writer: HostWriter = {
     ...reader,
@@ -89,13 +86,13 @@ function openHost(host: Host, shared: Shared, options: HostPoolOptions) {
 export function createHostPool(options: HostPoolOptions): HostPool {
   const hosts = new Map<string, ReturnType<typeof openHost>>();
   const said = new Set<string>();
-  let socketFolder: string | undefined;
+  let socketFolder: PrivateFolder | undefined;
   let sockets = 0;
   let askedPassword: Promise<string> | undefined;
 
   const shared: Shared = {
     turn: handshakeTurns(),
-    newControlPath: () => join((socketFolder ??= makeSocketFolder()), String(sockets++)),
+    newControlPath: () => join((socketFolder ??= makeSocketFolder()).path, String(sockets++)),
     askPassword: async () => (askedPassword ??= options.askPassword?.("sudo password: ")),
     secret: (value) => options.secret(value),
     say(text, host) {
@@ -116,7 +113,7 @@ export function createHostPool(options: HostPoolOptions): HostPool {
     writer: (host) => opened(host).writer,
     async close(finished) {
       await Promise.all([...hosts.values()].map(({ close }) => close(finished)));
-      if (socketFolder) rmSync(socketFolder, { recursive: true, force: true });
+      socketFolder?.remove();
     },
   };
 }

@@ -45,7 +45,7 @@ function runner(program: string): string {
   const keep = (name: string) => `(trap '' TERM; exec tail -c ${limits.keptOutputBytes + 1} >"$1.${name}")`;
   return `{
   echo "started $$" >&9 && sync "$1" "\${1%/*}" || exit
-  kh_exit=$({ { { (set --; ${program}) </dev/null 2>&1 >&7 7>&- 8>&- 9>&-; echo $? >&8; } | ${keep("err")}; } 7>&1 |
+  kh_exit=$({ { { (set --; ${program}) </dev/null 2>&1 >&7 6<&- 7>&- 8>&- 9>&-; echo $? >&8; } | ${keep("err")}; } 7>&1 |
     ${keep("out")}; } 8>&1)
   [ $? = 0 ] || exit
   [ ! -s "$1.out" ] || sync "$1.out"
@@ -53,8 +53,11 @@ function runner(program: string): string {
 }`;
 }
 
+const holding = (folder: string) => `[ ! -r ${quote(folder)} ] || { exec 6<${quote(folder)}; flock -s 6 || :; }`;
+
 /** Starts the command unless its record forbids that, waits for it, and reports. */
-export const startScript = (name: RecordName, who: string, program: string): string => `${opened(name)}
+export const startScript = (name: RecordName, who: string, program: string, holds?: string): string => `${opened(name)}
+${holds ? holding(holds) : ""}
 flock 9; kh_read
 if [ "$kh_state" = new ] || [ "$kh_state $kh_value" = "reserved ${who}" ]; then
   printf %s ${quote(runner(program))} | setsid sh -s "$kh_record" >/dev/null 2>&1 || :
@@ -90,10 +93,10 @@ rm -f "$kh_record.out" "$kh_record.err" "$kh_record"`;
 export const forgetRunScript = (run: string): string => `${FOLDER}
 rm -rf "$kh_runs"/${quote(run)}`;
 
-/** Prints the id of each run, other than $RUN, that still has a command running. */
+/** Prints the run and the process group of each command that is still running, other than those of $RUN. */
 export const OTHER_RUNS_SCRIPT = `${FOLDER}; ${READ}
 for kh_record in "$kh_runs"/*/*; do
   case $kh_record in *.out | *.err | "$kh_runs/$RUN"/*) continue ;; esac
   [ -f "$kh_record" ] && kh_read || continue
-  if [ "$kh_state" = started ] && ! flock -n "$kh_record" true; then kh_run=\${kh_record%/*}; echo "\${kh_run##*/}"; fi
+  if [ "$kh_state" = started ] && ! flock -n "$kh_record" true; then kh_run=\${kh_record%/*}; echo "\${kh_run##*/} $kh_value"; fi
 done`;

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import type { Duplex } from "node:stream";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { abortable, within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
@@ -24,18 +25,26 @@ export interface SshOptions extends NonNullable<Settings["ssh"]> {
   controlPath: string;
   /** Resolves when a handshake may start, to a function that ends the turn. */
   turn(): Promise<() => void>;
-  say(text: string): void;
+  say(words: string): void;
+}
+
+const KEY_REFUSED = "Host key verification failed";
+const KEY_CHANGED = "IDENTIFICATION HAS CHANGED";
+
+/** A login that failed. The ssh of a jump host has no log, so all that it says is in `complaints`. */
+interface Refusal {
+  log: string;
+  complaints: string;
+}
+
+function changedKey(log: string): string {
+  const [, entry = "known_hosts"] = /Offending \S+ key in (.*)/.exec(log) ?? [];
+  return `has changed. If the host was reinstalled, remove the old key at ${entry}`;
 }
 
 function causeOf(log: string): string {
+  if (log.includes(KEY_CHANGED)) return `its host key ${changedKey(log)}`;
   const lines = log.split(/[\r\n]+/).filter((line) => line && !/^(debug\d|Warning: Permanently|OpenSSH_)/.test(line));
-  if (log.includes("IDENTIFICATION HAS CHANGED")) {
-    const [, entry = "known_hosts"] = /Offending \S+ key in (.*)/.exec(log) ?? [];
-    return `its host key has changed. If the host was reinstalled, remove the old key at ${entry}`;
-  }
-  if (/Host key verification failed/.test(log) && /UNKNOWN port|exchange_identification/.test(log)) {
-    return "the key of its jump host is not known. Connect to the jump host once with ssh";
-  }
   return lines.slice(-3).join("; ") || "ssh ended without a word";
 }
 
@@ -52,15 +61,19 @@ export class Ssh {
   async open(signal: AbortSignal): Promise<Session> {
     const started = Date.now();
     for (let pause = 100; ; pause = Math.min(pause * 2, 1000)) {
-      const outcome = await this.tryOpen(signal);
+      const endTurn = await this.options.turn();
+      const outcome = await this.tryOpen(signal).finally(endTurn);
       if (outcome instanceof Session) return outcome;
+      const { log, complaints } = outcome;
+      if (complaints.includes(KEY_REFUSED)) throw await this.jumpHostRefused(complaints, signal);
+      const said = `${complaints}\n${log}`;
       // Asked for only now, since on the command line it would override a stricter ~/.ssh/config.
-      if (!this.acceptNewKey && /Host key verification failed/.test(outcome) && !/strict checking/.test(outcome)) {
+      if (!this.acceptNewKey && log.includes(KEY_REFUSED) && !log.includes("strict checking")) {
         this.acceptNewKey = true;
-      } else if (BUSY.test(outcome) && !FINAL.test(outcome) && Date.now() - started < BUSY_PATIENCE) {
+      } else if (BUSY.test(said) && !FINAL.test(said) && Date.now() - started < BUSY_PATIENCE) {
         await sleep(pause * (0.5 + Math.random()), undefined, { signal });
       } else {
-        throw new StepFailed(causeOf(outcome), { reason: "unreachable" });
+        throw new StepFailed(causeOf(said), { reason: "unreachable" });
       }
     }
   }
@@ -91,6 +104,16 @@ export class Ssh {
     return socketOf(child);
   }
 
+  /** ssh passes no option on to a jump host, so its key cannot be recorded from here. */
+  private async jumpHostRefused(complaints: string, signal: AbortSignal): Promise<StepFailed> {
+    const settings = await abortable(text((await this.start(["-G"])).stdout), signal);
+    const [, name] = /^proxyjump (.*)/m.exec(settings) ?? [];
+    const fault = complaints.includes(KEY_CHANGED)
+      ? changedKey(complaints)
+      : "is not known. Connect to the jump host once with ssh, and accept its key";
+    return new StepFailed(`the key of its jump host${name ? ` ${name}` : ""} ${fault}`, { reason: "unreachable" });
+  }
+
   private start(first: string[], ...command: string[]) {
     const { address, options, controlPath } = this.options;
     const keys = this.acceptNewKey ? asOptions("StrictHostKeyChecking=accept-new") : [];
@@ -98,9 +121,7 @@ export class Ssh {
     return startProcess(["ssh", ...words, ...command], { ...process.env, SSH_ASKPASS_REQUIRE: "never" });
   }
 
-  /** The session, or else what ssh said. */
-  private async tryOpen(signal: AbortSignal): Promise<Session | string> {
-    const endTurn = await this.options.turn();
+  private async tryOpen(signal: AbortSignal): Promise<Session | Refusal> {
     signal.throwIfAborted();
     // A log file keeps ssh's own words out of the commands' standard error.
     const logFile = `${this.options.controlPath}.log`;
@@ -118,14 +139,13 @@ export class Ssh {
         endProcess(session.child);
         return error instanceof Dropped ? session.complaints() : "the login timed out";
       });
-    endTurn();
     signal.throwIfAborted();
     const log = readFileSync(logFile, { encoding: "utf8", flag: "a+" });
     rmSync(logFile);
     const [, name, type] = /Permanently added '(.*)' \((.*)\)/.exec(log) ?? [];
     if (name) this.options.say(`recorded the new ${type} host key of ${name}`);
-    if (failure !== undefined) return `${failure}\n${log}`;
-    if (log.includes("IDENTIFICATION HAS CHANGED")) {
+    if (failure !== undefined) return { log, complaints: failure };
+    if (log.includes(KEY_CHANGED)) {
       this.options.say("its host key has changed, which your StrictHostKeyChecking setting allows");
     }
     return session;

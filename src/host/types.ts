@@ -11,6 +11,8 @@ export interface Command {
   bare?: boolean;
   /** For `runOnce`: the host forgets the command and its output once they have been read, so it can run again. */
   secret?: boolean;
+  /** For `runOnce`: a private folder of this machine, which must last as long as the command. */
+  holds?: string;
   /** Aborting ends the command's whole process group on the host. */
   signal: AbortSignal;
 }

@@ -1,10 +1,11 @@
 import { once } from "node:events";
-import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { Cached } from "../async.ts";
+import { makePrivateFolder, type PrivateFolder } from "../host/private-folder.ts";
 import type { Access } from "./access.ts";
 import { formatProfile, type Profile } from "./kubeconfig.ts";
 import type { Transport } from "./transport.ts";
@@ -18,7 +19,7 @@ export class KubeconfigFile {
   readonly #transport: Transport;
   readonly #forwarder = new Cached(() => this.#listen());
   readonly #sockets = new Set<Socket>();
-  #folder?: string;
+  #folder?: PrivateFolder;
 
   constructor(transport: Transport) {
     this.#transport = transport;
@@ -32,22 +33,18 @@ export class KubeconfigFile {
       const local = { server: `https://127.0.0.1:${port}`, "tls-server-name": API_SERVER_NAME, "proxy-url": undefined };
       profile = { ...profile, cluster: { ...profile.cluster, ...local } };
     }
-    if (!this.#folder) {
-      this.#folder = mkdtempSync(join(tmpdir(), "keelhaul-kubeconfig-"));
-      process.once("exit", this.close);
-    }
-    const path = join(this.#folder, "config");
+    this.#folder ??= makePrivateFolder(join(tmpdir(), "keelhaul-kubeconfig-"));
+    const path = join(this.#folder.path, "config");
     writeFileSync(`${path}.new`, formatProfile(profile), { mode: 0o600 });
     renameSync(`${path}.new`, path);
     return path;
   }
 
-  readonly close = (): void => {
-    process.off("exit", this.close);
+  close(): void {
     this.#forwarder.loaded?.close();
     for (const socket of this.#sockets) socket.destroy();
-    if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
-  };
+    this.#folder?.remove();
+  }
 
   async #listen(): Promise<Server> {
     const server = createServer((socket) => {

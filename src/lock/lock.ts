@@ -149,7 +149,8 @@ class ClusterLock implements Lock {
     if (this.clearOfOldCommands) return;
     const { controlPlanes, otherHosts = [] } = this.options;
     const answering = controlPlanes.filter((_, index) => this.hosts[index]?.held);
-    await outwaitOldCommands(this.tookOver ? [...controlPlanes, ...otherHosts] : answering, this.options, signal);
+    const shells = this.tookOver ? [...controlPlanes, ...otherHosts] : answering;
+    await outwaitOldCommands(shells, this.options, LONGEST_PAUSE, signal);
     this.clearOfOldCommands = true;
   }
 

@@ -1,25 +1,39 @@
+import { within } from "../async.ts";
+import { formatDuration } from "../duration.ts";
+import { Refused } from "../errors.ts";
 import { OTHER_RUNS_SCRIPT } from "../host/records.ts";
 import type { HostReader } from "../host/types.ts";
-import { isUnreachable, pending, poll } from "../poll.ts";
+import { isTimeout, isUnreachable, pending, poll } from "../poll.ts";
 import type { LockOptions } from "./types.ts";
 
-/** Waits until no other run has a detached command on these hosts. One that cannot be reached is passed over. */
-export async function outwaitOldCommands(shells: HostReader[], options: LockOptions, signal: AbortSignal) {
-  async function outwait(shell: HostReader): Promise<void> {
-    let said = false;
+/**
+ * Waits until no other run has a detached command on these hosts. One that cannot be reached is passed over.
+ * A command's own deadline died with its run, so after `patience` this refuses.
+ */
+export async function outwaitOldCommands(
+  shells: HostReader[],
+  { holder, say }: Pick<LockOptions, "holder" | "say">,
+  patience: number,
+  outer: AbortSignal,
+): Promise<void> {
+  async function outwait(shell: HostReader, signal: AbortSignal): Promise<void> {
+    let reason: string | undefined;
     async function check() {
-      const command = { script: OTHER_RUNS_SCRIPT, env: { RUN: options.holder.run }, bare: true, signal };
+      const command = { script: OTHER_RUNS_SCRIPT, env: { RUN: holder.run }, bare: true, signal };
       const result = await shell.probe(command).catch((error: unknown) => {
-        if (said || !isUnreachable(error)) throw error;
+        if (reason || !isUnreachable(error)) throw error;
       });
-      const [run] = result?.stdout.split("\n") ?? [];
+      const [, run, group] = /^(.+) (\d+)$/m.exec(result?.stdout ?? "") ?? [];
       if (!run) return undefined;
-      const reason = `a command of run ${run} is still running on ${shell.host.name}`;
-      if (!said) options.say(`Waiting: ${reason}`);
-      said = true;
-      return pending(reason);
+      const found = `a command of run ${run} is still running on ${shell.host.name}, as process group ${group}`;
+      if (found !== reason) say(`Waiting: ${found}`, { urgent: true });
+      return pending((reason = found));
     }
-    await poll(check, { what: "the lock", signal });
+    await poll(check, { what: "the lock", signal }).catch((error: unknown) => {
+      if (outer.aborted || !isTimeout(error)) throw error;
+      const cause = reason ?? `${shell.host.name} has not said whether a command of another run is running`;
+      throw new Refused(`after ${formatDuration(patience)}, ${cause}. Let it finish or end it, and try again`);
+    });
   }
-  await Promise.all(shells.map(outwait));
+  await within(patience, (signal) => Promise.all(shells.map((shell) => outwait(shell, signal))), outer);
 }

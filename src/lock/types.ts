@@ -11,7 +11,8 @@ export interface LockOptions {
   kube?: Kube;
   /** `--force-lock`: go on without a majority. It never overrides a live holder. */
   force: boolean;
-  say(text: string): void;
+  /** `urgent`: it explains a wait, so it cannot be held back until the run has begun. */
+  say(this: void, text: string, options?: { urgent: boolean }): void;
 }
 
 export interface Lock {

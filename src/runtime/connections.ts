@@ -1,3 +1,4 @@
+import { within } from "../async.ts";
 import type { World } from "../engine/world.ts";
 import { StepFailed } from "../errors.ts";
 import { createHostPool } from "../host/pool.ts";
@@ -37,7 +38,7 @@ export function connect(target: Target, options: ConnectOptions = {}, runId = "n
     askPassword: options.askPassword,
     say: (text, host) => options.say?.(text, host),
     localEnvironment: async (): Promise<Record<string, string>> =>
-      namesCluster ? { KUBECONFIG: await cluster.kubeconfigPath(AbortSignal.timeout(2 * IDENTIFY_MS)) } : {},
+      namesCluster ? { KUBECONFIG: await within(2 * IDENTIFY_MS, (signal) => cluster.kubeconfigPath(signal)) } : {},
   });
   const cluster = createCluster({
     controlPlanes: controlPlanes.map((host) => hosts.reader(host)),
@@ -62,11 +63,10 @@ export const hasCluster = (job: Job, { controlPlanes }: Connections) =>
 
 export async function identify(job: Job, connections: Connections, signal: AbortSignal): Promise<string | undefined> {
   if (!hasCluster(job, connections)) return undefined;
-  const timeout = AbortSignal.timeout(IDENTIFY_MS);
   try {
-    return await connections.cluster.identity(AbortSignal.any([signal, timeout]));
+    return await within(IDENTIFY_MS, (limited) => connections.cluster.identity(limited), signal);
   } catch (error) {
-    if (timeout.aborted || error instanceof StepFailed) return undefined;
+    if (error instanceof StepFailed) return undefined;
     throw error;
   }
 }

@@ -14,7 +14,7 @@ import type { Job } from "./job.ts";
 import { tasksOf } from "./plan.ts";
 
 export interface RunOptions extends Pick<ConnectOptions, "askPassword"> {
-  /** Called after the event is in the journal. */
+  /** Called after the event is in the journal. Only a note on a wait for the lock can precede `run-started`. */
   onEvent?(this: void, event: RunEvent): void;
   /** Aborting stops the run and runs its undos. */
   signal?: AbortSignal;
@@ -35,7 +35,14 @@ export interface SittingPlan extends Partial<Pick<RunServices, "skip" | "unknown
   work(sitting: Sitting): Promise<RunEnd>;
 }
 
-const whoAmI = () => process.env.SUDO_USER ?? userInfo().username;
+function whoAmI(): string {
+  try {
+    return process.env.SUDO_USER ?? userInfo().username;
+  } catch {
+    // A container may run under a user id that has no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}
 
 /** A user's file that holds a secret is not copied into the state folder; a resume reads it again where it was. */
 function snapshotOf({ loader, secrets }: Job): Record<string, string> {
@@ -74,7 +81,10 @@ export async function sit(job: Job, plan: SittingPlan, options: RunOptions): Pro
       .map((host) => connections.hosts.reader(host)),
     kube: hasCluster(job, connections) ? connections.cluster.writer : undefined,
     force: options.forceLock ?? false,
-    say,
+    say(text, { urgent } = { urgent: false }) {
+      if (urgent && !sitting) onEvent({ type: "note", kind: "info", text, time: Date.now() });
+      else say(text);
+    },
   });
 
   let identity: string | undefined;

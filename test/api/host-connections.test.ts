@@ -4,7 +4,7 @@ import { connect, createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { ask, hostOn, listening, never, testPool } from "../support/hosts.ts";
-import { freePort, startServer } from "../support/processes.ts";
+import { freePort, startServer, until } from "../support/processes.ts";
 import { startSshd, SUDO_PASSWORD, USERS } from "../support/sshd.ts";
 import { cliPath } from "../support/workspace.ts";
 
@@ -125,6 +125,29 @@ test("~/.ssh/config gives the address, the user, the key and a ProxyJump", async
   writeFileSync(sshd.path("/opt/flow.yaml"), "name: f\nsteps: [{hosts: workers, run: 'echo $SUDO_USER >/run/jumped'}]");
   await sshd.exec(`cd /opt; "${process.execPath}" "${cliPath}" run flow.yaml -i inventory.yaml --yes`);
   expect(readFileSync(sshd.path("/run/jumped"), "utf8")).toBe(`${USERS.admin}\n`);
+});
+
+test("a jump host whose key is new or has changed is named, and nothing is recorded", async () => {
+  const [config, known] = [`${sshd.dir}/jump`, `${sshd.dir}/jump-known`];
+  writeFileSync(config, `UserKnownHostsFile ${known}\n${jumpConfig()}`);
+  const inner = { name: "inner-1", address: "inner-1", vars: { ansible_ssh_common_args: `-F ${config}` } };
+  const refusal = () => whoami(testPool().reader(inner)).catch((error) => error);
+  expect(await refusal()).toMatchObject(unreachable(/the key of its jump host bastion is not known/));
+  expect(existsSync(known)).toBe(false);
+  writeFileSync(known, `[127.0.0.1]:${sshd.port} ${readFileSync(`${sshd.keyFile}.pub`, "utf8")}`);
+  expect(await refusal()).toMatchObject(unreachable(/the key of its jump host bastion has changed.*jump-known:1/));
+});
+
+test("closing does not wait for the turns of hosts that are still queued for a handshake", async () => {
+  let attempts = 0;
+  const port = await listening(createServer(() => attempts++));
+  const pool = testPool();
+  // At eight turns a second, these would outlast the test.
+  const hosts = Array.from({ length: 2000 }, (_, index) => hostOn(sshd, { ansible_port: port }, `h-${index}`));
+  const asked = hosts.map((host) => whoami(pool.reader(host)).catch((error) => error.message));
+  await until("the first handshakes", () => attempts >= 8);
+  await pool.close(false);
+  expect(new Set(await Promise.all(asked))).toEqual(new Set(["the run has ended"]));
 });
 
 test("a key comes from an agent, and with no key the refusal is named", async () => {

@@ -91,3 +91,22 @@ steps:
   expect(stdout).toMatch(/cannot be written: ENOSPC[^]*exit 1[^]*failed/);
   expect(space.lines("log")).toEqual(["undo"]);
 });
+
+test("what a secret undo prints as it fails is not shown or kept", async () => {
+  const space = workspace({
+    "flow.yaml": "steps: [{hosts: localhost, defer: {secret: true, run: 'echo minted-$((6 * 7)); exit 1'}}]",
+  });
+  const { code, output } = await space.keelhaul(["run", "flow.yaml", "--yes"]);
+  expect([code, output]).toEqual([1, expect.stringContaining("exited with 1")]);
+  expect(output + space.read(space.journal())).not.toContain("minted-42");
+});
+
+test.runIf(process.getuid?.() === 0)("a user id that has no name can run", async () => {
+  const space = workspace({ "flow.yaml": "steps: [{note: hello}]" });
+  const nameless = ["--user", "--map-user=54321", process.execPath, cliPath, "run", "flow.yaml", "--yes"];
+  const { stdout, stderr } = await attempt("unshare", nameless, {
+    cwd: space.folder,
+    env: { ...process.env, SUDO_USER: undefined },
+  });
+  expect(stdout + stderr).toContain("by uid 54321");
+});

@@ -1,12 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { Refused } from "../../src/errors.ts";
 import { createCluster } from "../../src/kube/cluster.ts";
 import { newClaim } from "../../src/lock/claim.ts";
 import { hostPlace } from "../../src/lock/host-place.ts";
 import { createLock } from "../../src/lock/lock.ts";
+import { outwaitOldCommands } from "../../src/lock/old-commands.ts";
 import { startApiServer } from "../support/api-server.ts";
 import { hostOn, listening, never, testPool } from "../support/hosts.ts";
 import { freePort, until } from "../support/processes.ts";
@@ -109,6 +111,19 @@ steps:
   giveUp.abort(new Error("interrupted"));
   expect((await waiting).message).toBe("interrupted");
 
+  const impatient = outwaitOldCommands(
+    other.controlPlanes,
+    { holder: { run: other.run }, say() {} } as any,
+    2000,
+    never,
+  );
+  expect(await refusal(impatient)).toMatch(/after 2s, a command of run .* on cp-0, as process group \d+/);
+
+  const next = space.start(["run", "flow.yaml", "-i", "inventory.yaml", "--yes"]);
+  await until("the next run to say why it waits", () => next.seen.stdout.includes("is still running on cp"));
+  next.child.kill("SIGINT");
+  expect((await next.ended).code).toBe(130);
+
   const resumed = space.start(["resume", "-i", "inventory.yaml", "--yes"]);
   await until("the resume to hold the lock", () =>
     readFileSync(server.path("/run/keelhaul/lock"), "utf8").includes("yes"),
@@ -116,6 +131,30 @@ steps:
   await server.exec(":>/run/u2.go");
   expect(await resumed.ended).toMatchObject({ code: 0 });
   expect(await server.exec("cat /run/u2")).toBe("x\n");
+});
+
+test("after kill -9 the temporary kubeconfig lasts as long as the command that has it, and then nothing is left", async () => {
+  const temporary = mkdtempSync(join(servers[0].dir, "t"));
+  const space = workspace({
+    "inventory.yaml": JSON.stringify({ workers: { hosts: { w: servers[0].hostVars } } }),
+    "flow.yaml": `
+steps:
+  - {hosts: w, probe: "true"}
+  - hosts: localhost
+    run: echo "$KUBECONFIG" >given; until [ -e go ]; do sleep 0.05; done; grep -q server "$KUBECONFIG"`,
+  });
+  const { child, ended } = space.start(["run", "flow.yaml", "--yes", "--kubeconfig", api.kubeconfig], {
+    TMPDIR: temporary,
+  });
+  await until("the command", () => space.read("given"));
+  expect(readdirSync(temporary)).toHaveLength(2);
+  child.kill("SIGKILL");
+  await ended;
+  await until("the sockets to go", () => readdirSync(temporary).length < 2);
+  expect(existsSync(space.read("given").trim())).toBe(true);
+  space.write("go", "");
+  await until("the kubeconfig to go", () => readdirSync(temporary).length === 0);
+  expect(await space.keelhaul(["resume"])).toMatchObject({ code: 0 });
 });
 
 test("a silent host of three is not waited for", async () => {
