@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { InvalidInput, Refused } from "../errors.ts";
+import { packageRoot } from "../package-root.ts";
 import { print } from "../report/print.ts";
 import { createLoader } from "../runtime/job.ts";
 import { suggest } from "../source/suggest.ts";
-import { builtInFolder, builtInNames, packageRoot } from "../workflow/sources.ts";
+import { builtInFolder, builtInNames } from "../workflow/sources.ts";
 import { EXIT } from "./exit-codes.ts";
 import type { Handler } from "./flags.ts";
 

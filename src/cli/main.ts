@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from "commander";
 import { InvalidInput, messageOf, Refused, StepFailed } from "../errors.ts";
 import { flushOutput, outputWasLost, printError } from "../report/print.ts";
@@ -31,11 +30,17 @@ async function exitCodeOf(error: unknown): Promise<number> {
 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, onSignal);
 
-let code: number = EXIT.done;
-try {
-  await createProgram(interruption.signal, (result) => (code = result)).parseAsync();
-} catch (error) {
-  code = await exitCodeOf(error);
+async function main(): Promise<never> {
+  let code: number = EXIT.done;
+  try {
+    await createProgram(interruption.signal, (result) => (code = result)).parseAsync();
+  } catch (error) {
+    code = await exitCodeOf(error);
+  }
+  await flushOutput();
+  process.exit(code === EXIT.done && outputWasLost() ? EXIT.failed : code);
 }
-await flushOutput();
-process.exit(code === EXIT.done && outputWasLost() ? EXIT.failed : code);
+
+// Should Node run out of work before the command has ended, that must not pass for success.
+process.exitCode = EXIT.failed;
+void main();

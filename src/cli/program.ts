@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Argument, Command, Option } from "commander";
+import { packageRoot } from "../package-root.ts";
 import { print } from "../report/print.ts";
 import { stateDirOf } from "../runtime/places.ts";
 import type { Flags, Handler } from "./flags.ts";
@@ -13,7 +14,7 @@ const QUIET_ABOUT_OWED = new Set(["run", "plan", "resume", "undo"]);
 
 /** Each command's file is loaded only when it runs. */
 export function createProgram(signal: AbortSignal, done: (code: number) => void): Command {
-  const { version } = createRequire(import.meta.url)("keelhaul/package.json") as { version: string };
+  const { version } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")) as { version: string };
   const program = new Command("keelhaul")
     .description("Installs, upgrades and recovers Kubernetes and OpenShift clusters.")
     .version(version)

@@ -5,6 +5,7 @@ import { describeProblem, InvalidInput, messageOf, type Problem } from "../error
 import { suggest } from "../source/suggest.ts";
 import { isRecord } from "../source/values.ts";
 import { parseYaml } from "../source/yaml.ts";
+import { importModule } from "./import-module.ts";
 import { readWorkflow } from "./read-workflow.ts";
 import { type Library, Reader } from "./reader.ts";
 import { constructs, stepOptions } from "./schema.ts";
@@ -84,7 +85,7 @@ export class Loader {
     const { actions, sources } = this.library;
     try {
       sources.read(path);
-      const exported = new Set(Object.values((await import(pathToFileURL(path).href)) as object).flat());
+      const exported = new Set(Object.values(await importModule(pathToFileURL(path).href)).flat());
       const found = [...exported].filter((value): value is Action => isRecord(value) && "inspect" in value);
       if (found.length === 0) throw new Error("it exports no action");
       for (const action of found) {

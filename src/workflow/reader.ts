@@ -55,7 +55,8 @@ export class Reader {
   }
 
   check(schema: z.ZodType, value: unknown, path: Path, siblings: string[] = []): void {
-    const { error } = schema.safeParse(value);
+    // Most schemas are used a few times here, too few to pay for compiling them.
+    const { error } = schema.safeParse(value, { jitless: true });
     for (const issue of error ? explain(error, { schema, value, unfilled: true, siblings }) : []) {
       this.complain([...path, ...issue.path], issue.message, issue.hint, issue.onKey ? "key" : undefined);
     }

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
+import { packageRoot } from "../package-root.ts";
 import { readText } from "../source/text.ts";
 
-export const packageRoot = dirname(createRequire(import.meta.url).resolve("keelhaul/package.json"));
 export const builtInFolder = join(packageRoot, "workflows");
 
 const BUILT_IN_MARK = "keelhaul:";
