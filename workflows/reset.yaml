@@ -30,6 +30,8 @@ tasks:
         hosts: control_plane:etcd:workers
         keep_going: true
         layout: {}
+      - name: Check that they all belong to one cluster
+        same_cluster: ${{ vars.names }}
 
   # A network plugin may need the API to take a pod's network down.
   workers:
