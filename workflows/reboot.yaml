@@ -28,7 +28,7 @@ tasks:
   check:
     name: Checks
     steps:
-      - name: Check that etcd can spare each member
+      - name: Check that the control plane can spare each host
         hosts: control_plane:etcd
         uses: ./parts/spare-member.yaml
       - id: asked

@@ -51,8 +51,8 @@ tasks:
     if: params.within_days <= 0 || vars.before.exists(c, c.days_left < params.within_days)
     exclusive: etcd
     steps:
-      - if: '"etcd" in vars.pods'
-        uses: ./parts/spare-member.yaml
+      - uses: ./parts/spare-member.yaml
+        with: {etcd: '${{ "etcd" in vars.pods }}'}
       - name: Renew the certificates of ${{ host.name }}
         run: |
           copied=; ! cmp -s /etc/kubernetes/admin.conf /root/.kube/config || copied=yes

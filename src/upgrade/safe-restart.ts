@@ -1,9 +1,9 @@
 import type { ApplyContext, ReadContext } from "../action.ts";
 import { guardingEtcd } from "../control-plane/etcd/guard.ts";
-import { checkComponents, type Instances, instancesOf } from "../control-plane/health.ts";
+import { type Instances, instancesOf } from "../control-plane/health.ts";
 import { selectComponents } from "../control-plane/layout.ts";
+import { requireApiCanStop } from "../control-plane/other-api-servers.ts";
 import type { Layout, QuorumPolicy } from "../control-plane/types.ts";
-import { messageOf, Refused } from "../errors.ts";
 import { controlPlaneShells } from "./api-servers.ts";
 import { awaitServedThrough, isBalancedOver, letClientsIn, turnClientsAway } from "./endpoint.ts";
 import { leaderHere, releaseLead } from "./leadership.ts";
@@ -32,18 +32,6 @@ export async function planRestart(
   return { names, before, endpoint: balanced ? address : undefined };
 }
 
-async function requireOthersServing(context: ReadContext): Promise<void> {
-  const others = controlPlaneShells(context).filter(({ host }) => host.name !== context.shell.host.name);
-  const faults = await Promise.all(
-    others.map(async (shell) => {
-      const look = checkComponents({ shell, signal: context.signal, progress: () => {} }, "kube-apiserver");
-      const fault = await look.then((found) => found.faults[0], messageOf);
-      return fault && `on ${shell.host.name}, ${fault}`;
-    }),
-  );
-  if (others.length > 0 && faults.every(Boolean)) throw new Refused(`no other API server serves: ${faults.join("; ")}`);
-}
-
 /** Until the components are new and healthy, and the endpoint has taken the host back. */
 export async function awaitBack(context: ApplyContext, { names, before, endpoint }: Restart): Promise<Layout> {
   await letClientsIn(context);
@@ -67,7 +55,7 @@ export function restartSafely<T>(
   work: Work<T>,
 ): Promise<T> {
   return guardingEtcd(context, layout, work.quorum, async () => {
-    if (layout.components["kube-apiserver"]?.running) await requireOthersServing(context);
+    await requireApiCanStop(context, layout);
     await work.prepare();
     const leader = names.includes("kube-controller-manager") ? await leaderHere(context) : undefined;
     if (endpoint) await turnClientsAway(context, layout);

@@ -9,6 +9,7 @@ import {
   powerOn,
   readInventory,
   ssh,
+  tryKubectl,
   until,
   useLab,
   waitForCluster,
@@ -136,6 +137,27 @@ describe("kubespray's layout", () => {
     await powerOn(...HOSTS);
     await runs(0, "recover");
     expect(await cordoned()).toEqual([]);
+  });
+
+  test("the last API server that works is neither rebooted nor restarted, although etcd could spare its host", async () => {
+    const others = (script) => Promise.all(["cp-2", "cp-3"].map((host) => ssh(host, script)));
+    await others("systemctl stop kubelet; kill -9 $(pidof kube-apiserver)");
+    await until("cp-1 to serve alone", async () => (await tryKubectl("get", "--raw", "/readyz")).code === 0);
+    for (const workflow of ["reboot", "renew-certs"]) {
+      expect(await refusal(workflow, ["--limit", "cp-1"])).toContain("no other API server serves");
+    }
+  });
+
+  test("with no quorum, only an emergency shutdown powers off, and recover brings all back", async () => {
+    await Promise.all(["cp-2", "cp-3"].map((host) => ssh(host, "systemctl stop etcd")));
+    expect(await refusal("shutdown")).toContain("--set emergency=true");
+    const { changes } = await runs(0, "shutdown", set({ emergency: true }));
+    expect(changes.map((change) => change.replace(/-\d/, ""))).toEqual(
+      ["w", "w", "cp", "cp", "cp"].map((host) => `${host}: power off`),
+    );
+    await until("every host to be off", () => !HOSTS.some(isOn));
+    await powerOn(...HOSTS);
+    await runs(0, "recover");
   });
 
   test("remove-node and reset take etcd's unit with them, and a restore brings the two members back", async () => {

@@ -1,8 +1,13 @@
 name: spare-member
-description: Refuse if this host has an etcd member that the rest cannot do without. A single member may have its outage
+description: Refuse if the rest cannot do without this host's etcd member or API server. A single one may have its outage
+params:
+  etcd: {type: bool, default: true, description: Its etcd member is about to stop too}
 
 steps:
   - name: Check that etcd can spare ${{ host.name }}
-    if: '"control_plane" in host.groups || "etcd" in host.groups'
+    if: params.etcd && ("control_plane" in host.groups || "etcd" in host.groups)
     etcd_can_stop: ${{ host.name }}
     quorum: unless-single
+  - name: Check that another API server serves
+    if: '"control_plane" in host.groups'
+    api_can_stop: {}

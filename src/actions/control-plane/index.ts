@@ -1,4 +1,5 @@
 import type { Action } from "../../action.ts";
+import { apiCanStop } from "./api-can-stop.ts";
 import { apisReady } from "./apis-ready.ts";
 import { approveCsrs } from "./approve-csrs.ts";
 import { backendsReady } from "./backends-ready.ts";
@@ -30,6 +31,7 @@ export const controlPlaneActions: Action[] = [
   etcdStatus,
   etcdReady,
   etcdCanStop,
+  apiCanStop,
   etcdRepair,
   etcdSnapshot,
   etcdRemove,
