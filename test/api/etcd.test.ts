@@ -134,6 +134,8 @@ test("E2: a learner that never started does not count, and is removed by its pee
   const { outputs } = await step({ etcd_ready: "all" });
   expect(outputs.voters).toBe(3);
   expect(outputs.members.find(({ learner }) => learner).error).toContain("never started");
+  const held = [{ learners: "wait" }, { voters: 4 }].map((more) => step({ etcd_ready: "all", ...more }, ["plan"]));
+  for (const { stdout } of await Promise.all(held)) expect(stdout).toMatch(/still a learner .*never started/);
   expect(await step({ etcd_remove: { peer_url } })).toMatchObject({ code: 0, changed: true });
   expect((await step({ etcd_remove: { peer_url } })).changed).toBe(false);
 });

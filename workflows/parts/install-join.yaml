@@ -58,6 +58,7 @@ steps:
           authorities: ${{ steps.authorities.outputs.archive }}
       - name: Wait until every etcd member is a healthy voter
         etcd_ready: all
+        learners: wait
         timeout: ${{ params.control_plane_timeout }}
       - uses: ./control-plane-pods.yaml
         with: {nodes: ["${{ host.node }}"]}

@@ -35,6 +35,11 @@ function describeDown(members: Member[]): string {
   return (silent.length > 0 ? silent : down).map(({ name, error }) => `${name} is down (${error})`).join("; ");
 }
 
+export const describeLearners = ({ members }: EtcdStatus): string[] =>
+  members
+    .filter(({ learner }) => learner)
+    .map(({ name, error }) => `${name} is still a learner${error ? ` (${error})` : ""}`);
+
 const votersOf = ({ members }: EtcdStatus) => members.filter((member) => !member.learner);
 
 function lostQuorum(status: EtcdStatus): string {
