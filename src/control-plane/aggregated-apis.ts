@@ -15,6 +15,9 @@ const DISCOVERY_TIME = 5000;
 /** For one that the aggregator has given up on already. */
 const SECOND_OPINION_TIME = 1500;
 
+/** The API server holds back a burst, which shows a backend neither dead nor alive. */
+const THROTTLED = "the API server is too busy to ask it";
+
 interface Spec {
   group: string;
   version: string;
@@ -50,8 +53,7 @@ async function ask(
 export async function discoveryFault(context: ReadContext, object: KubeObject): Promise<string | undefined> {
   const known = conditionIs(object, "Available", "False")?.message;
   const answer = await ask(context, discoveryPath(object), known ? SECOND_OPINION_TIME : DISCOVERY_TIME);
-  // 429 is the API server holding back a burst, and says nothing of the backend.
-  if (answer?.status === 429) return undefined;
+  if (answer?.status === 429) return THROTTLED;
   if (answer?.status === 200 && isRecord(answer.body) && Array.isArray(answer.body.resources)) return undefined;
   if (!answer) return `its discovery does not answer${known ? `: ${oneLine(known)}` : ""}`;
   if (answer.status === 200) return "its discovery answers with no list of resources";
@@ -64,8 +66,9 @@ export async function backendFault(context: ReadContext, object: KubeObject): Pr
   const proxy = `/api/v1/namespaces/${namespace}/services/https:${name}:${port}/proxy`;
   const answer = await ask(context, proxy + discoveryPath(object));
   if (!answer) return `Service ${namespace}/${name} does not answer`;
-  // The proxy carries no identity, so a backend that is well may refuse it.
-  if ([200, 401, 403].includes(answer.status)) return undefined;
+  // The proxy carries no identity, so a backend that is well may refuse it. The API server's own refusal proves nothing.
+  const barred = isRecord(answer.body) && isRecord(answer.body.details) && answer.body.details.kind === "services";
+  if ([200, 401, 403].includes(answer.status) && !barred) return undefined;
   return `Service ${namespace}/${name} answers ${answer.status}: ${oneLine(statusMessage(answer))}`;
 }
 
@@ -75,7 +78,7 @@ export const listAggregated = async (context: ReadContext): Promise<KubeObject[]
 export async function deadAmong(context: ReadContext, objects: KubeObject[]): Promise<DeadApi[]> {
   const asked = objects.filter(backendOf).map(async (object) => {
     const reason = await discoveryFault(context, object);
-    return reason ? [{ object, reason }] : [];
+    return reason && reason !== THROTTLED ? [{ object, reason }] : [];
   });
   return (await Promise.all(asked)).flat();
 }

@@ -37,6 +37,7 @@ async function knownNodes(context: ReadContext, names: string[] | undefined): Pr
   const [nodes, leases] = await Promise.all([api.list(NODES), api.listIfServed(NODE_LEASES)]);
   const around = new ObjectSet([], context.kube.now());
   around.replace(NODE_LEASES, leases);
+  const leased = new Set(leases.map(({ metadata }) => metadata.name));
   const byName = new Map(nodes.map((node) => [node.metadata.name, node]));
   // A kubelet reports its own addresses, so one that two nodes claim proves nothing.
   const claims = new Map<string, number>();
@@ -46,7 +47,9 @@ async function knownNodes(context: ReadContext, names: string[] | undefined): Pr
   const describe = (name: string): [string, KnownNode] => {
     const node = byName.get(name);
     const addresses = node ? addressesOf(node).filter((address) => claims.get(address) === 1) : [];
-    const alive = node !== undefined && Boolean(conditionIs(node, "Ready", "True")) && !judgeFreshness(node, around);
+    // A Node that is not Ready may still have its kubelet: the lease tells.
+    const reports = node !== undefined && (leased.has(name) || conditionIs(node, "Ready", "True") !== undefined);
+    const alive = reports && !judgeFreshness(node, around);
     return [name, { addresses: [name, ...addresses], alive }];
   };
   return new Map((names ?? [...byName.keys()]).map(describe));

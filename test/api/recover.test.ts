@@ -173,6 +173,16 @@ describe("suspend", () => {
   });
 });
 
+describe("gates on an aggregated API", () => {
+  test("one that is throttled is neither dead nor ready", async () => {
+    const name = await addApi("busy.test");
+    answers["busy.test"] = [429, ""];
+    expect((await machine([suspend({ unavailable: true })]).run()).changes).toEqual([]);
+    const { end } = await machine([{ apis_ready: [name], timeout: "2s" }]).run();
+    expect(end.failures[0].message).toContain(name);
+  });
+});
+
 describe("recover with only a kubeconfig", () => {
   test("a dead APIService that blocks nothing is reported and left", async () => {
     const name = await addApi("harmless.test", "missing");
@@ -283,6 +293,15 @@ describe("approve_csrs", () => {
     const { end } = await running;
     expect(await approved()).toEqual(["client-bootstrap", "client-openshift", "serving-later"]);
     expect(end.outputs.it.left).toHaveLength(6);
+  });
+
+  test("C1: a kubelet that renews its lease is signed in, although its Node is not Ready", async () => {
+    await addNode("n-4", true, "192.0.2.4");
+    await send("PATCH", "/api/v1/nodes/n-4/status", { status: { conditions: [{ type: "Ready", status: "False" }] } });
+    await ask("in-its-name", "n-4", BOOTSTRAP);
+    const { end } = await machine([{ id: "it", approve_csrs: { nodes: ["n-4"], quiet: "0s" } }]).run();
+    expect(end.outputs.it.approved).toEqual([]);
+    expect(end.outputs.it.left.map(({ name }) => name)).toContain("in-its-name");
   });
 
   test("C1: with only a kubeconfig, the cluster's Nodes are the known ones", async () => {
