@@ -63,7 +63,7 @@ function healthUrl(name: string, container: Container, flags: Record<string, str
 
 export function describeStaticPod(pod: KubeObject, manifest: string, running: Map<string, string>): Component {
   const name = componentName(pod.metadata.name);
-  const { containers = [] } = specOf<{ containers: Container[] }>(pod);
+  const { containers = [], hostNetwork } = specOf<{ containers: Container[]; hostNetwork: boolean }>(pod);
   const container = containers.find((each) => each.name === name) ?? containers[0];
   if (!container) throw new Error(`${manifest}: the pod has no container`);
   const flags = parseFlags([...(container.command ?? []), ...(container.args ?? [])].map(String));
@@ -76,7 +76,8 @@ export function describeStaticPod(pod: KubeObject, manifest: string, running: Ma
     image: container.image,
     version: /:v?(\d+\.\d+(?:\.\d+)?)[^/:@]*(?:@|$)/.exec(container.image ?? "")?.[1],
     flags,
-    health_url: healthUrl(name, container, flags),
+    // Any other pod's ports are not the host's.
+    health_url: hostNetwork ? healthUrl(name, container, flags) : undefined,
     running: running.has(container.name),
     instance: running.get(container.name),
   };

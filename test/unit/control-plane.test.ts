@@ -12,8 +12,13 @@ const probe = (sections: Record<string, string>) =>
   Object.entries(sections)
     .map(([head, text]) => `\n@@keelhaul ${head.includes(" ") ? head : `${head} `}\n${text}`)
     .join("");
-const pod = (name, container) =>
-  stringify({ apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers: [{ name, ...container }] } });
+const pod = (name, container, hostNetwork = true) =>
+  stringify({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name },
+    spec: { hostNetwork, containers: [{ name, ...container }] },
+  });
 const MANIFESTS = "/etc/kubernetes/manifests";
 const api = (flags = []) =>
   pod("kube-apiserver", {
@@ -58,6 +63,12 @@ describe("layout", () => {
       running: false,
       health_url: "https://[2001:db8::1]:7443/readyz",
     });
+  });
+
+  test("the probe of a pod off the host's network is not asked on the host", () => {
+    const own = pod("own", { readinessProbe: { httpGet: { port: 80 } } }, false);
+    const { components } = parseLayout(probe({ [`folder ${MANIFESTS}`]: "", [`manifest ${MANIFESTS}/own.yaml`]: own }));
+    expect(components.own).toMatchObject({ name: "own", health_url: undefined });
   });
 
   test("kubespray's, with etcd as a unit that is stopped and disabled", () => {
