@@ -23,7 +23,9 @@ steps:
       cd "$STAGED"
       DEBIAN_FRONTEND=noninteractive apt-get -c apt.conf -o DPkg::Lock::Timeout=-1 -o Dpkg::Options::=--force-confold \
         -qy install --reinstall --no-remove --allow-change-held-packages $(cat wanted)
-      until [ ! -s held ] || apt-mark hold $(cat held); do sleep 1; done
+      until [ ! -s held ] || said=$(LC_ALL=C apt-mark hold $(cat held) 2>&1); do
+        case $said in *lock*) sleep 1 ;; *) echo "$said" >&2; exit 1 ;; esac
+      done
       for file in $(grep -rls 'stable:\?/v1\.[0-9]*/deb' /etc/apt/sources.list /etc/apt/sources.list.d); do
         sed -i --follow-symlinks "s,\(stable:\?/\)v1\.[0-9]*/deb,\1v${VERSION%.*}/deb," "$file"
       done
