@@ -42,7 +42,7 @@ function roleOf(path: string, certificate: X509Certificate): Certificate["role"]
 }
 
 /** The soonest to expire first, by the host's own clock. */
-export function parseCertificates(output: string): Certificate[] {
+function parseCertificates(output: string): Certificate[] {
   const sections = parseSections(output);
   const now = Number(sections.find(({ kind }) => kind === "now")?.text) * 1000;
   return sections

@@ -30,7 +30,7 @@ export function isHolderGone(lease: KubeObject, pods: KubeObject[], now: number 
   const pod = pods.find((each) => specOf<{ nodeName: string }>(each).nodeName === machine);
   const container = pod && containersOf(pod).find(({ name }) => name === lease.metadata.name);
   if (!container) return false;
-  const { running } = (container.state ?? {}) as { running?: { startedAt?: string } };
+  const running = container.state?.running;
   return !running || Date.parse(running.startedAt ?? "") > Date.parse(renewTime);
 }
 

@@ -23,7 +23,8 @@ export function parseSections(output: string): Section[] {
 /** The output of a command that had to succeed. */
 export function outputOf({ exit, stdout, stderr }: CommandResult, { host }: HostReader, doing: string): string {
   if (exit === 0) return stdout;
-  const output = stderr.trim();
+  // kubeadm ends every error with a line about its own verbosity.
+  const output = stderr.replace(/^To see the stack trace.*/m, "").trim();
   const cause = output.split("\n").at(-1) || `exit ${exit}`;
   throw new StepFailed(`cannot ${doing} on ${host.name}: ${cause}`, { reason: "command", exit, output });
 }

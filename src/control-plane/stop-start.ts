@@ -88,19 +88,12 @@ export function startKubeletUndo(layout: Layout, components: Component[] = []): 
 
 /**
  * Stops the kubelet, so that nothing comes back, and then the components: the API server's clients, the API server,
- * and etcd last. Other pods run on. Manifests and data may be changed until `startComponents`. Safe to repeat.
+ * and etcd last. Other pods run on. Manifests and data may be changed until the kubelet starts. Safe to repeat.
  */
 export async function stopComponents(context: ChangeContext, layout: Layout, components: Component[]): Promise<void> {
   const { shell, signal } = context;
   const script = `${FUNCTIONS}\n[ -z "$KUBELET" ] || systemctl stop "$KUBELET"\nstop_all`;
   outputOf(await shell.exec({ script, env: environment(layout, components), signal }), shell, "stop the control plane");
-}
-
-/** Starts the kubelet, which starts every static pod at once, and etcd's unit. It does not wait: see `awaitHealthy`. */
-export async function startComponents(context: ChangeContext, layout: Layout, components: Component[]): Promise<void> {
-  const { shell, signal } = context;
-  const command = { script: `${FUNCTIONS}\nstart_all`, env: environment(layout, components), signal };
-  outputOf(await shell.exec(command), shell, "start the control plane");
 }
 
 /** Whether the kubelet must be stopped from the start: to keep an order, or to end a back-off. */

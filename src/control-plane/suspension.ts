@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { ReadContext } from "../action.ts";
+import { sha256Of } from "../net/checksums.ts";
 import { within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import { Api } from "../kube/api.ts";
@@ -38,8 +38,8 @@ export function savedForm({ status: _status, ...object }: KubeObject): KubeObjec
 }
 
 function copyName(object: KubeObject): string {
-  const digest = createHash("sha256").update(`${objectName(object)} ${object.metadata.uid}`);
-  return `keelhaul-suspended-${digest.digest("hex").slice(0, 16)}`;
+  const digest = sha256Of(`${objectName(object)} ${object.metadata.uid}`);
+  return `keelhaul-suspended-${digest.slice(0, 16)}`;
 }
 
 export const copyOf = (object: KubeObject) => ({ ...COPIES, name: copyName(object) });

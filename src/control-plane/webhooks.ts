@@ -3,6 +3,7 @@ import { messageOf } from "../errors.ts";
 import { Api } from "../kube/api.ts";
 import { statusMessage } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
+import { type Labels, matchesSelector } from "../kube/selector.ts";
 import { backendQueries, backendTrouble, type ServiceReference } from "../readiness/backends.ts";
 import { conditionsOf, specOf } from "../readiness/fields.ts";
 import { ObjectSet } from "../readiness/index.ts";
@@ -17,8 +18,7 @@ import {
 } from "../readiness/kinds.ts";
 import { isActive } from "../readiness/pods.ts";
 import { webhooksOf } from "../readiness/rules/webhook.ts";
-
-type Labels = Record<string, string>;
+import { selectorOf, type WorkloadSpec } from "../readiness/workloads.ts";
 
 export interface DeadWebhook {
   name: string;
@@ -31,13 +31,13 @@ export interface DeadWebhook {
   deadlocked: boolean;
 }
 
-export const selectorOf = (service: KubeObject): Labels | undefined => specOf<{ selector: Labels }>(service).selector;
+const selectedBy = (service: KubeObject): Labels | undefined => specOf<{ selector: Labels }>(service).selector;
 
-export const labelsMatch = (selector: Labels, labels: Labels = {}): boolean =>
-  Object.entries(selector).every(([key, value]) => labels[key] === value);
-
-export const podLabelsOf = (workload: KubeObject): Labels | undefined =>
-  specOf<{ template: { metadata?: { labels?: Labels } } }>(workload).template?.metadata?.labels;
+/** Whether the Service selects the pods that this workload makes. */
+export function isBehind(workload: KubeObject, service: KubeObject): boolean {
+  const selector = service.metadata.namespace === workload.metadata.namespace && selectorOf(service);
+  return Boolean(selector && matchesSelector(selector, specOf<WorkloadSpec>(workload).template?.metadata?.labels));
+}
 
 /** A dry run of a pod that every pod security level allows. */
 async function isPodRefused({ kube, signal }: ReadContext, namespace: string, labels: Labels): Promise<boolean> {
@@ -83,9 +83,9 @@ export async function findDeadWebhooks(context: ReadContext): Promise<{ dead: De
     const trouble = backendTrouble(webhook.service, around);
     if (!trouble) return [];
     const [service] = around.held({ ...SERVICES, namespace, name });
-    const selector = service && selectorOf(service);
+    const selector = service && selectedBy(service);
     const pods = around.held({ ...PODS, namespace }).filter(isActive);
-    const hasPod = selector && pods.some(({ metadata }) => labelsMatch(selector, metadata.labels));
+    const hasPod = selector && pods.some(({ metadata }) => matchesSelector({ matchLabels: selector }, metadata.labels));
     const deadlocked = !hasPod && (await isPodRefused(context, service ? namespace : "default", selector ?? {}));
     return [{ ...webhook, reason: `its Service ${namespace}/${name} ${trouble}`, deadlocked }];
   });
@@ -103,12 +103,7 @@ export async function refusedWorkloads(
     await Promise.all([REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS].map((kind) => api.list(kind)))
   ).flat();
   const backends = dead.flatMap(({ service }) => around.held({ ...SERVICES, ...service }));
-  const isBackend = (workload: KubeObject) =>
-    backends.some((service) => {
-      const selector = selectorOf(service);
-      const isBeside = service.metadata.namespace === workload.metadata.namespace;
-      return isBeside && selector && labelsMatch(selector, podLabelsOf(workload));
-    });
+  const isBackend = (workload: KubeObject) => backends.some((service) => isBehind(workload, service));
   const wasRefused = (workload: KubeObject) =>
     conditionsOf(workload).some(({ message }) => message?.includes("failed calling webhook"));
   return workloads.filter(

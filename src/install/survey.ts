@@ -45,7 +45,7 @@ export interface Survey {
   ours: boolean;
 }
 
-export const CONTAINERD_SOCKET = "unix:///var/run/containerd/containerd.sock";
+const CONTAINERD_SOCKET = "unix:///var/run/containerd/containerd.sock";
 
 // The clock comes first, and most of the rest is built into the shell, so that the reading is close.
 const SCRIPT = `set +e

@@ -65,8 +65,7 @@ export async function configure(context: ApplyContext, to: Target, host: Kubelet
       shell.runOnce(filesKey(context), { script: KUBEADM_PHASES, env, signal }),
       readStored(context, "kubelet", to),
     ]);
-    const stderr = result.stderr.replace(/^To see the stack trace.*/m, "");
-    const written = parseFields(outputOf({ ...result, stderr }, shell, "run kubeadm upgrade node"), file);
+    const written = parseFields(outputOf(result, shell, "run kubeadm upgrade node"), file);
     next = nextConfig(config, stored?.live ?? {}, written, to.kubelet);
   }
   await shell.write(file, formatFields(next), { signal });

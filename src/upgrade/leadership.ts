@@ -2,14 +2,10 @@ import type { ReadContext } from "../action.ts";
 import { within } from "../async.ts";
 import { Api } from "../kube/api.ts";
 import { specOf } from "../readiness/fields.ts";
+import { SYSTEM_LEASES } from "../readiness/kinds.ts";
 import type { LeaseSpec } from "../readiness/leases.ts";
 
-const LEASE = {
-  apiVersion: "coordination.k8s.io/v1",
-  kind: "Lease",
-  namespace: "kube-system",
-  name: "kube-controller-manager",
-};
+const LEASE = { ...SYSTEM_LEASES, name: "kube-controller-manager" };
 
 /** The lease runs out by itself, so nothing here is worth a wait or a failure. */
 const briefly = <T>({ kube, signal }: ReadContext, work: (api: Api) => Promise<T>) =>

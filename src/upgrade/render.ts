@@ -88,8 +88,7 @@ export async function render(shell: HostReader, rendering: Rendering, signal: Ab
     ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [`KEPT_${name}_`, value])),
   };
   const result = await shell.probe({ script: RENDER, env, stdin: config, signal });
-  const stderr = result.stderr.replace(/^To see the stack trace.*/m, "");
-  const output = outputOf({ ...result, stderr }, shell, "render the manifests with kubeadm");
+  const output = outputOf(result, shell, "render the manifests with kubeadm");
   return new Map(parseSections(output).map(({ name, text }) => [name, text.replace(/\n+$/, "\n")]));
 }
 

@@ -16,7 +16,7 @@ const COMPLAINTS = `journalctl -q -o cat "_SYSTEMD_INVOCATION_ID=$(systemctl sho
 const HOPELESS = /with (CrashLoopBackOff|ImagePullBackOff|ErrImageNeverPull|InvalidImageName)/;
 
 /** The kubelet's word that a container keeps failing, preferably with why. */
-export function verdictIn(complaints: string): string | undefined {
+function verdictIn(complaints: string): string | undefined {
   if (!HOPELESS.test(complaints)) return undefined;
   const reasons = [...complaints.replaceAll("\\", "").matchAll(/ with (\w+: .*)" pod="/g)].map(([, text = ""]) => text);
   return oneLine(reasons.findLast((reason) => !/^\w+BackOff/.test(reason)) ?? reasons.at(-1) ?? complaints);

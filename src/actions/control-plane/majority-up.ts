@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineAction } from "../../action.ts";
 import { scoped } from "../../async.ts";
+import { quorumOf } from "../../control-plane/etcd/status.ts";
 import { messageOf, StepFailed } from "../../errors.ts";
 import { isUnreachable, type Pending, pending } from "../../poll.ts";
 import { polledGate } from "./shared.ts";
@@ -19,7 +20,7 @@ export const majorityUp = defineAction({
   ...polledGate(what, ({ majority_up: group }, context) => {
     const hosts = context.inventory.groups.get(group) ?? [];
     if (hosts.length === 0) throw new StepFailed(`the inventory has no hosts in ${group}`);
-    const wanted = Math.floor(hosts.length / 2) + 1;
+    const wanted = quorumOf(hosts.length);
     // It ends with the last answer that is needed, so a dead host costs nothing.
     const askAll = (signal: AbortSignal) =>
       new Promise<object | Pending>((resolve, reject) => {

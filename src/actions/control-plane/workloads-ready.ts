@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
-import { labelsMatch, podLabelsOf, selectorOf } from "../../control-plane/webhooks.ts";
+import { isBehind } from "../../control-plane/webhooks.ts";
 import { type Gate, judgeOnce, type Predicate } from "../../gate/index.ts";
 import { Api } from "../../kube/api.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { specOf } from "../../readiness/fields.ts";
 import { DAEMON_SETS, DEPLOYMENTS, PODS, SERVICES, STATEFUL_SETS } from "../../readiness/kinds.ts";
-import { containersOf } from "../../readiness/pods.ts";
+import { containersOf, isMirror } from "../../readiness/pods.ts";
 import { inspectGate, passGate, targetsOf } from "../kube/gating.ts";
 
 const input = z.strictObject({
@@ -26,8 +26,7 @@ type Wanted = z.infer<typeof input>["workloads_ready"];
 function reportedSinceBoot(booted: Wanted["booted"]): Predicate {
   const test = (pod: KubeObject) => {
     const boot = (booted[specOf<{ nodeName: string }>(pod).nodeName ?? ""] ?? 0) * 1000;
-    const states = containersOf(pod).map(({ state }) => state as { running?: { startedAt?: string } } | undefined);
-    return !states.some((state) => Date.parse(state?.running?.startedAt ?? "") < boot);
+    return !containersOf(pod).some(({ state }) => Date.parse(state?.running?.startedAt ?? "") < boot);
   };
   return { source: "its status is from this boot of its node", test };
 }
@@ -40,17 +39,12 @@ async function gatesOf({ namespaces, except_behind, booted }: Wanted, context: R
     Promise.all(except_behind.map((reference) => api.list({ ...SERVICES, ...reference }))),
     Promise.all(kinds.map((kind) => api.list(kind))),
   ]);
-  const isExcepted = (workload: KubeObject) =>
-    services.flat().some((service) => {
-      const selector = service.metadata.namespace === workload.metadata.namespace && selectorOf(service);
-      return selector && labelsMatch(selector, podLabelsOf(workload));
-    });
+  const isExcepted = (workload: KubeObject) => services.flat().some((service) => isBehind(workload, service));
   const counts = ({ metadata }: KubeObject) =>
     !metadata.deletionTimestamp && (namespaces.length === 0 || namespaces.includes(metadata.namespace ?? ""));
-  const isStatic = ({ metadata }: KubeObject) => metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;
   const until = reportedSinceBoot(booted);
   const stale = pods.filter((pod) => counts(pod) && !until.test(pod));
-  const awaited = [...workloads.flat().filter((one) => !isExcepted(one)), ...pods.filter(isStatic)].filter(counts);
+  const awaited = [...workloads.flat().filter((one) => !isExcepted(one)), ...pods.filter(isMirror)].filter(counts);
   // A pod that is replaced meanwhile is no longer stale, so the first gate selects by node and not by name.
   const staleNodes = new Set(stale.map((pod) => specOf<{ nodeName: string }>(pod).nodeName));
   return [

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { defineAction } from "../../action.ts";
+import { sha256Of } from "../../net/checksums.ts";
 import { unifiedDiff } from "../../diff.ts";
 import { Api } from "../../kube/api.ts";
 import { formatFields, readStored, STORES, SYSTEM_MAPS } from "../../upgrade/settings.ts";
@@ -27,7 +27,7 @@ export const storeSettings = defineAction<z.infer<typeof input>, string>({
   },
   async apply({ part }, text, context) {
     const { name, key } = STORES[part];
-    const stamp = createHash("sha256").update(text).digest("hex").slice(0, 16);
+    const stamp = sha256Of(text).slice(0, 16);
     await new Api(context).patch(
       { ...SYSTEM_MAPS, name },
       { metadata: { annotations: { [STAMP]: stamp } }, data: { [key]: text } },

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { type ApplyContext, defineAction, type Result } from "../../action.ts";
 import { quorumBlockers } from "../../control-plane/etcd/guard.ts";
 import { quorumPolicy } from "../../control-plane/types.ts";
 import { StepFailed } from "../../errors.ts";
+import { sha256Of } from "../../net/checksums.ts";
 import { servedVersion } from "../../upgrade/api-servers.ts";
 import { type Assessment, assess, diffOf, restartsOf } from "../../upgrade/assessment.ts";
 import { awaitBack, planRestart, type Restart, restartSafely } from "../../upgrade/safe-restart.ts";
@@ -47,9 +47,7 @@ export const swapManifests = defineAction<z.infer<typeof input>, { found: Assess
       summary: `renew the certificates${reissue ? ", with new names," : ""} and restart ${names.join(", ")} at ${to.version}`,
       detail: exact ? undefined : `The installed kubeadm made this diff; ${to.version} may add changes of its own.`,
       diff: await diffOf(found),
-      basis: createHash("sha256")
-        .update([...host.manifests.values()].join())
-        .digest("hex"),
+      basis: sha256Of([...host.manifests.values()].join()),
       disruptions: [{ kind: "restart" as const, target: `${names.join(", ")} on ${here}` }],
       blockers: await quorumBlockers(context, host.layout, quorum),
       undos: [

@@ -14,7 +14,7 @@ const SECOND_THOUGHTS = 3000;
 /** Finds the member in a status; undefined if there is none. */
 export type MemberFinder = (status: EtcdStatus) => Member | undefined;
 
-export const memberIn =
+const memberIn =
   (layout: Layout): MemberFinder =>
   (status) =>
     memberWithPeerUrl(status, layout.etcd.peer_urls) ?? status.members.find(({ name }) => name === layout.etcd.name);
