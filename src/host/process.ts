@@ -8,7 +8,8 @@ export type Child = ChildProcessWithoutNullStreams;
 export async function startProcess(words: string[], env: NodeJS.ProcessEnv = process.env): Promise<Child> {
   const { $ } = await import("zx/core");
   const options = { shell: "/bin/sh", prefix: "exec ", postfix: "", quote, env, detached: true, nothrow: true };
-  const child = $({ ...options, quiet: true, verbose: false })`${words}`.child as Child;
+  // `$(options)` would start an AsyncLocalStorage, which slows every later promise of this process.
+  const child = Object.assign($, options, { quiet: true, verbose: false })`${words}`.child as Child;
   // zx would keep every byte that a long-lived process prints.
   for (const stream of [child.stdout, child.stderr]) stream.unpipe().removeAllListeners("data");
   child.stdin.on("error", () => {});
