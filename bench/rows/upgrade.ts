@@ -15,7 +15,7 @@ async function whileServing(upgrade) {
   const { api, service } = await probes.stop();
   const { seconds } = await upgraded;
   await assertVersion(VERSION);
-  return { seconds, failedRequests: api.failures.length + service.failures.length };
+  return { seconds, failedRequests: api.failures.length + service.failures.length, gapSeconds: api.longestGap / 1000 };
 }
 
 async function upgrade() {
@@ -28,7 +28,8 @@ export default (bench) =>
     job: "Upgrade, 3 + 2 nodes",
     ours: () => whileServing(upgrade),
     baseline: { name: "kubeadm by the book", run: () => whileServing(() => upgradeByTheBook(VERSION)), runs: 1 },
-    goal: "5× faster, no more failed requests",
-    met: (ours, theirs) => ours.seconds * 5 <= theirs.seconds && ours.failedRequests <= theirs.failedRequests,
+    goal: "5× faster, no more failed requests, no API gap over 2 s",
+    met: (ours, theirs) =>
+      ours.seconds * 5 <= theirs.seconds && ours.failedRequests <= theirs.failedRequests && ours.gapSeconds <= 2,
     runs: 2,
   });

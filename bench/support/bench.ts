@@ -7,6 +7,10 @@ export interface Sample {
   cpuSeconds?: number;
   megabytes?: number;
   failedRequests?: number;
+  /** The longest time between two good answers of the API. */
+  gapSeconds?: number;
+  /** Until the program ended, if it went on after the job. */
+  wholeSeconds?: number;
 }
 
 /** Does the job once, and throws unless it was really done. */

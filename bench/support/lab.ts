@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { keelhaul, kubectlJson } from "../../test/support/lab.ts";
 
-/** Runs the CLI on the lab, and gives its standard output. A failure throws. */
-export async function keelhaulInLab(...args) {
-  const { code, stdout, output } = await keelhaul(args);
-  assert.equal(code, 0, `keelhaul ${args.join(" ")} exited ${code}:\n${output.slice(-4000)}`);
+/** The standard output of a running keelhaul. A failure throws. */
+export async function succeeded(running) {
+  const { code, stdout, output } = await running;
+  assert.equal(code, 0, `keelhaul exited ${code}:\n${output.slice(-4000)}`);
   return stdout;
 }
+
+export const keelhaulInLab = (...args) => succeeded(keelhaul(args));
 
 /** Judged without keelhaul: five kubelets, and the control plane and kube-proxy, run this version. */
 export async function assertVersion(version) {

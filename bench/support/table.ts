@@ -17,14 +17,17 @@ const time = (seconds: number) =>
   seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(seconds < 10 ? 2 : seconds < 100 ? 1 : 0)} s`;
 
 function describe(samples: Sample[], { tail, showsMemory }) {
-  const { seconds, megabytes, failedRequests } = typical(samples);
+  const { seconds, megabytes, wholeSeconds } = typical(samples);
+  const worst = typical(samples, 1);
   const all = valuesOf(samples, "seconds");
   const spread = all.length > 1 ? `${time(Math.min(...all))} to ${time(Math.max(...all))}, n=${all.length}` : "n=1";
   return [
     `${time(seconds)} (${spread})`,
     tail && `p${tail.quantile * 100} ${time(quantileOf(all, tail.quantile))}`,
     showsMemory && `${Math.round(megabytes)} MB`,
-    failedRequests !== undefined && `${failedRequests} failed requests`,
+    worst.failedRequests !== undefined && `${worst.failedRequests} failed requests`,
+    worst.gapSeconds && `longest API gap ${time(worst.gapSeconds)}`,
+    wholeSeconds && `whole run ${time(wholeSeconds)}`,
   ]
     .filter(Boolean)
     .join(", ");
@@ -36,7 +39,8 @@ const ratioOf = (ours: number, theirs: number) =>
 function cellsOf(result, judged: boolean) {
   const { job, goal, baseline, samples, baselineSamples, tail } = result;
   if (result.failed) return [job, "failed", "", "", "", "no"];
-  const ours = typical(samples, tail?.quantile);
+  const { failedRequests, gapSeconds } = typical(samples, 1);
+  const ours = { ...typical(samples, tail?.quantile), failedRequests, gapSeconds };
   const theirs = baselineSamples.length > 0 ? typical(baselineSamples, tail?.quantile) : undefined;
   const verdict = !judged || (baseline && !theirs) ? "not judged" : result.met(ours, theirs) ? "yes" : "no";
   const beside = theirs

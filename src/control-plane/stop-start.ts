@@ -45,8 +45,11 @@ for name in $CLIENTS $API $ETCD; do
   done
 done`;
 
-/** How long requests in flight get, after any delay that the API server is told to keep for load balancers. */
-const DRAIN_TIME = 3000;
+/**
+ * How long requests in flight get, after any delay that the API server is told to keep for load balancers.
+ * Nothing shows when they have ended. This is twice Kubernetes' own objective for the slowest 1% of writes.
+ */
+const DRAIN_TIME = 2000;
 
 /** etcd's unit alone needs no kubelet, and its host may have none. */
 const kubeletFor = (layout: Layout, components: Component[]) =>
