@@ -2,6 +2,9 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { StepFailed } from "./errors.ts";
 
+/** The reason for stopping work that nobody waits for. Without one, each abort builds an error with its stack. */
+export const NOT_NEEDED = new Error("this work is no longer needed");
+
 /** Many requests may share one signal. */
 export function onAbort(signal: AbortSignal, listener: () => void): void {
   setMaxListeners(0, signal);
@@ -55,7 +58,7 @@ export function scoped<T>(outer: AbortSignal, work: (signal: AbortSignal) => Pro
     try {
       return await work(own.signal);
     } finally {
-      own.abort();
+      own.abort(NOT_NEEDED);
     }
   });
 }

@@ -27,7 +27,11 @@ function durationOf(flag: string, text: string): number {
   return Math.min(milliseconds, LONGEST_TIMER);
 }
 
-export const timeoutOf = ({ timeout }: WaitFlags): number => durationOf("--timeout", timeout);
+export function timeoutOf(flags: WaitFlags, { stableFor }: Gate): number {
+  const timeout = durationOf("--timeout", flags.timeout);
+  if (stableFor && stableFor >= timeout) throw new InvalidInput("--timeout must be longer than --stable-for");
+  return timeout;
+}
 
 function amountOf(flag: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
@@ -50,9 +54,10 @@ async function predicateOf(flag: string, source: string | undefined): Promise<Pr
 }
 
 /** As kubectl takes them: KIND, KIND NAME…, or KIND/NAME…. */
-function targetsOf(words: string[], { namespace, selector, fieldSelector }: WaitFlags): Target[] {
+function targetsOf(words: string[], flags: WaitFlags): Target[] {
+  const { namespace, allNamespaces, selector, fieldSelector } = flags;
   const [first, ...rest] = words;
-  const shared = { namespace, selector, fieldSelector };
+  const shared = { namespace, scope: allNamespaces ? ("all" as const) : undefined, selector, fieldSelector };
   if (first === undefined) return [{ kind: "", ...shared }];
   if (words.every((word) => /^[^/]+$/.test(word))) {
     return [{ kind: first, names: rest.length > 0 ? rest : undefined, ...shared }];
@@ -74,7 +79,7 @@ export async function gateOf(args: (string | undefined)[], flags: WaitFlags): Pr
     "--namespace": namespace,
     "--selector": selector,
     "--field-selector": fieldSelector,
-    "--on-nodes": onNodes,
+    "--on-nodes": onNodes?.replaceAll(",", ""),
   };
   for (const [flag, text] of Object.entries(texts)) {
     if (text?.trim() === "") throw new InvalidInput(`an empty ${flag} is an error`);
@@ -84,7 +89,7 @@ export async function gateOf(args: (string | undefined)[], flags: WaitFlags): Pr
     targets: targetsOf(words, flags),
     count: amountOf("--count", flags.count),
     atLeast: amountOf("--at-least", flags.atLeast),
-    onNodes: onNodes?.split(",").map((node) => node.trim()),
+    onNodes: onNodes?.match(/[^\s,]+/g) ?? undefined,
     absent: flags.absent,
     stableFor: flags.stableFor === undefined ? undefined : durationOf("--stable-for", flags.stableFor),
     until: await predicateOf("--until", flags.until),

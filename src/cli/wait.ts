@@ -39,7 +39,8 @@ async function endingOf(gate: Gate, context: GateContext, timeout: number, hosts
 }
 
 const waitCommand: Handler<WaitFlags> = async (args, flags, signal) => {
-  const [gate, timeout] = [await gateOf(args, flags), timeoutOf(flags)];
+  const gate = await gateOf(args, flags);
+  const timeout = timeoutOf(flags, gate);
   if (flags.from !== undefined) return judgeFile(flags.from, gate, flags);
 
   return withCluster(flags, async ({ kube, hosts, secrets }) => {

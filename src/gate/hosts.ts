@@ -1,5 +1,6 @@
 import type { HostReader } from "../host/types.ts";
 import type { Host, Inventory } from "../inventory/types.ts";
+import { matchNode } from "../kube/match-node.ts";
 import type { KubeObject } from "../kube/object.ts";
 
 /** The hosts that a diagnosis may look at. */
@@ -13,11 +14,13 @@ export interface HostAccess {
 export function hostAccess(inventory: Inventory, shellOn: (host: Host) => HostReader): HostAccess {
   return {
     shells: (inventory.groups.get("control_plane") ?? []).map(shellOn),
-    shellOfNode({ metadata, status }) {
-      const { addresses = [] } = (status ?? {}) as { addresses?: { address: string }[] };
-      const names = new Set<unknown>([metadata.name, ...addresses.map(({ address }) => address)]);
-      const isNode = ({ name, address, vars }: Host) => [name, address, vars.node_name].some((key) => names.has(key));
-      const host = [...inventory.hosts.values()].find(isNode);
+    shellOfNode(node) {
+      const { name } = node.metadata;
+      const fitting = [...inventory.hosts.values()].filter(
+        (host) => (host.vars.node_name ?? matchNode(host, [node])) === name,
+      );
+      const host =
+        fitting.length === 1 ? fitting[0] : fitting.find((each) => (each.vars.node_name ?? each.name) === name);
       return host && shellOn(host);
     },
   };

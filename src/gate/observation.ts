@@ -50,7 +50,7 @@ export class Observation {
       const { names, uids: _, ...selection } = watched.target;
       const name = names?.length === 1 ? names[0] : selection.name;
       follow(
-        { ...selection, name },
+        { ...selection, name, scope: selection.scope ?? (names && "context") },
         this.#watcher(watched, () => changed(true)),
       );
     }
@@ -113,20 +113,28 @@ export class Observation {
     const asked = target.names ?? (target.name === undefined ? undefined : [target.name]);
     const [names, uids] = [asked && new Set(asked), target.uids && new Set(target.uids)];
 
+    // Across namespaces, several objects may bear one name.
+    const bearers = new Map<string, number>();
+    const count = (name: string, step: number) => {
+      const total = (bearers.get(name) ?? 0) + step;
+      bearers.set(name, total);
+      if (total === 0) missing.add(name);
+      else missing.delete(name);
+    };
     const drop = (object: KubeObject) => {
       const subject = subjects.get(idOf(object));
       if (!subject) return;
       subjects.delete(idOf(object));
       subject.gone = true;
       this.#tally.remove(subject);
-      if (names) missing.add(object.metadata.name);
+      if (names) count(object.metadata.name, -1);
     };
     const hold = (object: KubeObject) => {
       if (names?.has(object.metadata.name) === false) return;
       if (uids?.has(object.metadata.uid ?? "") === false) return drop(object);
+      if (names && !subjects.has(idOf(object))) count(object.metadata.name, 1);
       const subject = Object.assign(subjects.get(idOf(object)) ?? {}, { object });
       subjects.set(idOf(object), subject);
-      missing.delete(object.metadata.name);
       this.#dirty.add(subject);
       if (!this.#gate.absent) for (const query of related(object)) this.#neighbours.need(query);
     };

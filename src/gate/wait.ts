@@ -28,7 +28,7 @@ export function describeGate({ targets, absent }: Pick<Gate, "targets" | "absent
 }
 
 /** A role may yet be granted and a kind served, but a bad selector or a missing kubeconfig stays as it is. */
-export const isWorthWaiting = (error: unknown): boolean => canHeal(error) || hasStatus(error, 403, 404);
+const isWorthWaiting = (error: unknown): boolean => canHeal(error) || hasStatus(error, 403, 404);
 
 /** Judges the cluster as it is now, with no watch, no retry and no `stableFor`. */
 export function judgeOnce(gate: Gate, context: GateContext): Promise<Assessment & { objects: KubeObject[] }> {

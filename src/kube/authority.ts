@@ -1,9 +1,9 @@
-import { createHash, X509Certificate } from "node:crypto";
+import { hash, X509Certificate } from "node:crypto";
 import { InvalidInput } from "../errors.ts";
 import { readText } from "../source/text.ts";
 import { type Profile, textField } from "./kubeconfig.ts";
 
-export const sha256 = (data: string | Buffer): string => `sha256:${createHash("sha256").update(data).digest("hex")}`;
+export const sha256 = (data: string | Buffer): string => `sha256:${hash("sha256", data)}`;
 
 /** The hash of each certificate's public key, as kubeadm prints it. A renewed CA keeps its hash. */
 export function keyHashes(pem: string, source: string): string[] {

@@ -23,8 +23,8 @@ export function createCluster(options: ClusterOptions): Cluster {
   const feeds = new Map<string, Feed>();
 
   function feedFor(selection: Selection): Feed {
-    const { kind, apiVersion, group, namespace, name, selector, fieldSelector } = selection;
-    const key = JSON.stringify([kind, apiVersion, group, namespace, name, selector, fieldSelector]);
+    const { kind, apiVersion, group, namespace, scope, name, selector, fieldSelector } = selection;
+    const key = JSON.stringify([kind, apiVersion, group, namespace, scope, name, selector, fieldSelector]);
     const running = feeds.get(key);
     if (running) return running;
     const feed = new Feed({ transport, locate: (signal) => locate(writer, selection, signal) });

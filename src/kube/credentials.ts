@@ -1,5 +1,6 @@
 import type { Agent } from "node:http";
 import type { RequestOptions } from "node:https";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { messageOf } from "../errors.ts";
 import { proxyFor } from "../net/proxy.ts";
 import { readText } from "../source/text.ts";
@@ -11,7 +12,8 @@ export interface Credentials {
   /** Reaches the server from this machine, through the proxy if there is one. */
   agent: Agent;
   /** Certificates and headers for every request. */
-  options: RequestOptions;
+  options: RequestOptions & { secureContext?: SecureContext };
+  proxy?: URL;
 }
 
 export const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
@@ -41,9 +43,11 @@ export async function loadCredentials(profile: Profile, secret: (value: string) 
   config.loadFromString(formatProfile({ ...profile, cluster, user: completeUser(profile) }));
 
   const headers: Record<string, string | string[]> = {};
-  const filled: RequestOptions = { headers };
+  const filled: Credentials["options"] = { headers };
   try {
     await config.applyToHTTPSOptions(filled);
+    // Otherwise each new connection reads the certificates and the key again.
+    filled.secureContext = createSecureContext({ ca: filled.ca, cert: filled.cert, key: filled.key });
   } catch (error) {
     // The parser's message would quote the plugin's output, which may hold the token.
     const why = error instanceof SyntaxError ? "its exec plugin printed no valid JSON" : messageOf(error).trim();
@@ -56,5 +60,10 @@ export async function loadCredentials(profile: Profile, secret: (value: string) 
   if (typeof headers.Authorization === "string") secret(headers.Authorization.replace(/^Bearer /, ""));
 
   const { agent, ...options } = filled;
-  return { agent: Object.assign(agent as Agent, { keepAlive: true }), options };
+  const proxy = textField(cluster, "proxy-url");
+  return {
+    agent: Object.assign(agent as Agent, { keepAlive: true }),
+    options,
+    proxy: proxy ? new URL(proxy) : undefined,
+  };
 }

@@ -57,7 +57,8 @@ export async function readObjects(
   signal: AbortSignal,
   options?: ListOptions,
 ): Promise<KubeObject[]> {
-  if (location.name === undefined || location.selector || location.fieldSelector) {
+  const isAnywhere = location.resource.namespaced && location.namespace === undefined;
+  if (location.name === undefined || isAnywhere || location.selector || location.fieldSelector) {
     return (await listAll(kube, location, signal, options)).objects;
   }
   const response = await kube.request({ path: objectPath(location), signal });

@@ -25,10 +25,10 @@ export interface Location {
 }
 
 export async function locate(kube: Kube, selection: Selection, signal: AbortSignal): Promise<Location> {
-  const { name, selector, fieldSelector } = selection;
+  const { name, selector, fieldSelector, scope = name === undefined ? "all" : "context" } = selection;
   const resource = await kube.resource(selection, signal);
   if (!resource.namespaced) return { resource, name, selector, fieldSelector };
-  const namespace = selection.namespace ?? (name === undefined ? undefined : await kube.namespace(signal));
+  const namespace = selection.namespace ?? (scope === "all" ? undefined : await kube.namespace(signal));
   return { resource, namespace, name, selector, fieldSelector };
 }
 

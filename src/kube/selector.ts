@@ -55,7 +55,7 @@ export function parseSelector(text: string): Requirement[] {
   });
 }
 
-export function requirementsOf(selector: LabelSelector | readonly Requirement[]): readonly Requirement[] {
+function requirementsOf(selector: LabelSelector | readonly Requirement[]): readonly Requirement[] {
   if (Array.isArray(selector)) return selector;
   const { matchLabels, matchExpressions } = selector as LabelSelector;
   const equal = Object.entries(matchLabels ?? {}).map(

@@ -2,13 +2,14 @@ import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { abortable, Cached } from "../async.ts";
 import type { Access, AccessSource } from "./access.ts";
+import { CarriedAgent, proxyAgent } from "./agents.ts";
 import { readAnswer, readLines } from "./answers.ts";
 import { chooseRoute, readiness } from "./choose-route.ts";
 import { ClusterClock } from "./clock.ts";
 import { isLoopback, loadCredentials } from "./credentials.ts";
 import { ApiError } from "./errors.ts";
 import { dropIdleSockets, exchange, NoAnswer, type Route } from "./route.ts";
-import { Tunnel, TunnelAgent } from "./tunnel.ts";
+import { API_SERVER_NAME, Tunnel } from "./tunnel.ts";
 import type { ApiRequest, ApiResponse, ClusterOptions } from "./types.ts";
 
 /** A caller who gives up after this long without an answer casts doubt on the route. */
@@ -71,15 +72,17 @@ export class Transport {
 
   async #openSession(): Promise<Session> {
     const access = await this.#source.get();
-    const { agent, options } = await loadCredentials(access.profile, (value) => this.#options.secret(value));
+    const { agent, options, proxy } = await loadCredentials(access.profile, (value) => this.#options.secret(value));
     const server = new URL(access.profile.cluster.server);
     const routes: Route[] = this.#options.controlPlanes.map((shell) => {
       const tunnel = new Tunnel(shell, server, this.#signal);
-      return { name: shell.host.name, server, options, tunnel, agent: new TunnelAgent(tunnel) };
+      const tunnelled = new CarriedAgent(() => tunnel.open(), API_SERVER_NAME);
+      return { name: shell.host.name, server, options, tunnel, agent: tunnelled };
     });
     // A host's loopback address means something else on this machine.
     if (!access.fromHost || !isLoopback(server)) {
-      routes.unshift({ name: server.origin, server, options, agent });
+      const name = proxy ? `${server.origin}, through the proxy ${proxy.host},` : server.origin;
+      routes.unshift({ name, server, options, agent: proxyAgent(proxy, server, this.#signal) ?? agent });
     }
     for (const route of routes) this.#routes.add(route);
     return { access, routes, route: new Cached(() => chooseRoute(routes, this.#signal)) };

@@ -42,6 +42,8 @@ export interface Resource {
 export interface Selection extends KindName {
   /** Without one: the context's namespace if there is a name, and otherwise all. */
   namespace?: string;
+  /** Decides that instead of the name. */
+  scope?: "context" | "all";
   name?: string;
   selector?: string;
   fieldSelector?: string;

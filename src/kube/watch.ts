@@ -1,4 +1,4 @@
-import { backoff, delay, onAbort, scoped } from "../async.ts";
+import { backoff, delay, NOT_NEEDED, onAbort, scoped } from "../async.ts";
 import { bodyOf, hasStatus, refusal } from "./errors.ts";
 import { complete, type Listing, listAll } from "./list.ts";
 import type { KubeObject } from "./object.ts";
@@ -60,7 +60,7 @@ export class Feed {
   }
 
   close(): void {
-    this.#stop.abort();
+    this.#stop.abort(NOT_NEEDED);
   }
 
   async #run(): Promise<void> {

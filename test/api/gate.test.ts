@@ -1,7 +1,6 @@
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { StepFailed } from "../../src/errors.ts";
 import { judgeOnce, waitFor } from "../../src/gate/index.ts";
-import { startApiServer } from "../support/api-server.ts";
 import { never } from "../support/hosts.ts";
 import {
   addPod,
@@ -11,15 +10,12 @@ import {
   must,
   newNamespace,
   setPodReady,
+  sharedApiServer,
   testCluster,
 } from "../support/kube.ts";
 import { until } from "../support/processes.ts";
 
-let server;
-beforeAll(async () => {
-  server = await startApiServer();
-});
-afterAll(() => server.stop());
+const server = sharedApiServer();
 
 const client = (kubeconfig = server.kubeconfig) => testCluster({ kubeconfig }).reader;
 const pods = (namespace, more = {}) => ({ targets: [{ kind: "Pod", namespace, selector: "app=web" }], ...more });
@@ -62,6 +58,27 @@ const LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
 const leaseSpec = (renewed, leaseDurationSeconds = 3600) => ({
   renewTime: renewed.toISOString().replace("Z", "000Z"),
   leaseDurationSeconds,
+});
+
+test("names with no namespace are the context's, whatever bears them elsewhere", async () => {
+  const elsewhere = await newNamespace(server);
+  for (const name of ["one", "two"]) await addPod(server, elsewhere, name);
+  const named = { targets: [{ kind: "Pod", names: ["one", "two"] }] };
+  expect(await once(named)).toMatchObject({ verdict: "pending", reason: expect.stringContaining("not found") });
+  const gate = open(named);
+  await gate.says(/not found/);
+  for (const name of ["one", "two"]) await addPod(server, "default", name);
+  expect((await gate.result).map(({ metadata }) => metadata.namespace)).toEqual(["default", "default"]);
+});
+
+test("a name that is sought in all namespaces is there while any object bears it", async () => {
+  const [first, second] = [await newNamespace(server), await newNamespace(server)];
+  await addPod(server, first, "twin", { ready: false });
+  await addPod(server, second, "twin");
+  const gate = open({ targets: [{ kind: "Pod", names: ["twin"], scope: "all" }] });
+  await gate.says(/^1 of 2 ready/);
+  await must(server, "DELETE", `/api/v1/namespaces/${first}/pods/twin`);
+  expect(names(await gate.result)).toEqual(["twin"]);
 });
 
 test("W1: no match is pending until the expected number are Ready, and a timeout says 0 matched", async () => {

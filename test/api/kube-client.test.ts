@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { connect } from "node:net";
 import { delimiter, join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -8,7 +9,6 @@ import { stringify } from "yaml";
 import { InvalidInput, Refused } from "../../src/errors.ts";
 import { Api } from "../../src/kube/api.ts";
 import { NotServed } from "../../src/kube/errors.ts";
-import { startApiServer } from "../support/api-server.ts";
 import { makeCertificate } from "../support/certificates.ts";
 import { hostOn, never, testPool } from "../support/hosts.ts";
 import {
@@ -18,17 +18,15 @@ import {
   kubeconfigText,
   must,
   newNamespace,
+  sharedApiServer,
   testCluster,
 } from "../support/kube.ts";
 import { freePort, run, until } from "../support/processes.ts";
 import { startSshd } from "../support/sshd.ts";
 import { kubernetesDir } from "../support/tools.ts";
+import { workspace } from "../support/workspace.ts";
 
-let server;
-beforeAll(async () => {
-  server = await startApiServer();
-});
-afterAll(() => server.stop());
+const server = sharedApiServer();
 afterEach(() => vi.unstubAllEnvs());
 
 const configMap = (namespace, name, data = {}) => ({
@@ -182,30 +180,70 @@ describe("kubeconfigs", () => {
     expect(await cluster.reader.namespace(never)).toBe("mine");
   });
 
-  test("proxy-url is used, over one kept connection", async () => {
-    let tunnels = 0;
-    const proxy = createServer().on("connect", (_, client) => {
-      tunnels++;
-      const onward = connect(server.port, "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
-      client
-        .on("error", () => {})
-        .pipe(onward.on("error", () => {}))
-        .pipe(client);
-    });
-    await once(proxy.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => void proxy.close());
-    const settings = { "proxy-url": `http://127.0.0.1:${proxy.address().port}` };
-    const cluster = testCluster({ kubeconfig: kubeconfigFile(server, { cluster: settings }) });
-    for (let round = 0; round < 3; round++) await reach(cluster);
-    expect(tunnels).toBe(1);
-  });
-
   test("a wrong CA, context or path fails at once, with its cause", async () => {
     const kubeconfig = kubeconfigFile(server, { cluster: { "certificate-authority-data": await otherAuthority() } });
     const api = new Api({ kube: testCluster({ kubeconfig }).reader, signal: never });
     await expect(api.list({ kind: "ns" })).rejects.toThrow("certificate");
     await expect(reach(testCluster({ kubeconfig, context: "tset" }))).rejects.toThrow('did you mean "test"');
     await expect(reach(testCluster({ kubeconfig: join(server.dir, "none") }))).rejects.toThrow(InvalidInput);
+  });
+});
+
+describe("through a proxy", () => {
+  /** It leads to the test's server alone, and asks for the password "p@ss". */
+  async function startProxy(listener) {
+    const asked = [];
+    listener.on("connect", ({ url, headers }, client) => {
+      asked.push(url);
+      client.on("error", () => {});
+      if (headers["proxy-authorization"] !== `Basic ${btoa("me:p@ss")}`) return client.end("HTTP/1.1 407 No\r\n\r\n");
+      const onward = connect(server.port, "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
+      client.pipe(onward.on("error", () => {})).pipe(client);
+    });
+    await once(listener.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void listener.close());
+    return { asked, address: `127.0.0.1:${listener.address().port}` };
+  }
+  const through = (proxy) => kubeconfigFile(server, { cluster: { "proxy-url": proxy } });
+
+  test("proxy-url is used, over one kept connection", async () => {
+    const { asked, address } = await startProxy(createServer());
+    const cluster = testCluster({ kubeconfig: through(`http://me:p%40ss@${address}`) });
+    for (let round = 0; round < 3; round++) await reach(cluster);
+    expect(asked).toEqual([`127.0.0.1:${server.port}`]);
+  });
+
+  test("the server's certificate is checked behind it too", async () => {
+    const { address } = await startProxy(createServer());
+    const proxied = { "proxy-url": `http://me:p%40ss@${address}` };
+    const kubeconfigs = [{ "certificate-authority-data": await otherAuthority() }, { "tls-server-name": "other" }].map(
+      (wrong) => kubeconfigFile(server, { cluster: { ...proxied, ...wrong } }),
+    );
+    for (const kubeconfig of kubeconfigs)
+      await expect(reach(testCluster({ kubeconfig }))).rejects.toThrow("certificate");
+  });
+
+  test("a refusal names the proxy, and not its password", async () => {
+    const { address } = await startProxy(createServer());
+    const { message } = await reach(testCluster({ kubeconfig: through(`http://me:wrong@${address}`) })).catch((e) => e);
+    expect(message).toMatch(new RegExp(`through the proxy ${address}.*407`));
+    expect(message).not.toContain("wrong");
+  });
+
+  test("HTTPS_PROXY may name a proxy that speaks TLS, whose certificate is checked", async () => {
+    const files = await makeCertificate(server.dir, "tls-proxy", { signer: "ca", names: ["IP:127.0.0.1"] });
+    const listener = createTlsServer({ cert: readFileSync(files.cert), key: readFileSync(files.key) });
+    const { asked, address } = await startProxy(listener);
+    // The test's own server, in a spelling that is not exempt from proxies as loopback.
+    const target = `[::ffff:7f00:1]:${server.port}`;
+    const cluster = { server: `https://${target}`, "tls-server-name": "kubernetes" };
+    const args = ["wait", "ns/default", "--timeout", "0s", "--kubeconfig", kubeconfigFile(server, { cluster })];
+    const proxy = `https://me:p%40ss@${address}`;
+    const env = { HTTPS_PROXY: proxy, https_proxy: "", NO_PROXY: "", no_proxy: "" };
+    const distrusted = await workspace().keelhaul(args, env);
+    expect([distrusted.code, distrusted.output, asked]).toEqual([1, expect.stringMatching(/proxy.*certificate/), []]);
+    const { code, output } = await workspace().keelhaul(args, { ...env, NODE_EXTRA_CA_CERTS: server.caFile });
+    expect({ code, output, asked }).toEqual({ code: 0, output: "ready: 1 of 1 ready\n", asked: [target] });
   });
 });
 

@@ -54,6 +54,12 @@ describe("keelhaul wait", () => {
     expect([code, JSON.parse(stdout)]).toMatchObject([0, { verdict: "ready", objects: [{ kind: "Pod", name: "a" }] }]);
   });
 
+  test("-A looks for a name in every namespace", async () => {
+    await addPod(server, await newNamespace(server), "stray");
+    const codeOf = async (...flags) => (await keelhaul("wait", "pod/stray", "--timeout", "0s", ...flags)).code;
+    expect(await Promise.all([codeOf(), codeOf("-A"), codeOf("-A", "--absent")])).toEqual([1, 0, 1]);
+  });
+
   test("--until names a missing key; no match times out", async () => {
     const condition = ["--until", 'object.metadata.labels["colour"] == "red"', "--timeout", "0s"];
     expect(await keelhaul("wait", "ns/default", ...condition)).toMatchObject({
@@ -75,6 +81,8 @@ describe("keelhaul wait", () => {
     [["pod", "--timeout", "5"]],
     [["pod", "--until", "status.x"]],
     [["pod/"]],
+    [["pod", "--on-nodes", ","]],
+    [["ns/default", "--stable-for", "10s", "--timeout", "0s"]],
   ])("%j is invalid input", async (args) => expect(await keelhaul("wait", ...args)).toMatchObject({ code: 2 }));
 
   test("--from judges saved objects, and exits 0 only if all are ready", async () => {

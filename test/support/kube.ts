@@ -2,12 +2,21 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer, request as httpsRequest } from "node:https";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
 import { createCluster } from "../../src/kube/cluster.ts";
+import { startApiServer } from "./api-server.ts";
 import { makeCertificate } from "./certificates.ts";
 
 let serial = 0;
+
+/** An API server for all the tests of a file. Its fields are there once they begin. */
+export function sharedApiServer(options = {}) {
+  const server: any = {};
+  beforeAll(async () => void Object.assign(server, await startApiServer(options)));
+  afterAll(() => server.stop());
+  return server;
+}
 
 /** A client that is closed when the test ends. */
 export function testCluster(options) {

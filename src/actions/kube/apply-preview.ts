@@ -27,7 +27,7 @@ export interface Outcome extends Revision {
 
 const idOf = (object: KubeObject) => `${object.apiVersion} ${objectName(object)}`;
 
-export const isDefinition = ({ kind }: KubeObject): boolean => kind === "CustomResourceDefinition";
+const isDefinition = ({ kind }: KubeObject): boolean => kind === "CustomResourceDefinition";
 
 function definitionOf(object: KubeObject, among: KubeObject[]): { scope?: string } | undefined {
   return among

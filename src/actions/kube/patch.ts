@@ -96,7 +96,7 @@ export const patch = defineAction<{ patch: PatchInput }, Preview[]>({
   describe({ patch: input }) {
     const what = describeGate({ targets: [targetOf(input)] });
     const body = input.merge ?? input.strategic ?? input.json;
-    const isShown = body && !/^secrets?$/i.test(input.kind);
+    const isShown = body && !/^secrets?(\.|$)/i.test(input.kind);
     return { summary: `patch ${what}`, detail: isShown ? JSON.stringify(body) : undefined };
   },
 

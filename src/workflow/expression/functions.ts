@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Environment } from "@marcbachmann/cel-js";
 import compare from "semver/functions/compare.js";
 import parseVersion from "semver/functions/parse.js";
@@ -50,7 +50,7 @@ const FUNCTIONS = {
     const { major, minor, patch } = version(text);
     return toCel({ major, minor, patch });
   },
-  "sha256(string): string": (text: string) => createHash("sha256").update(text).digest("hex"),
+  "sha256(string): string": (text: string) => hash("sha256", text),
   "toBase64(string): string": (text: string) => Buffer.from(text).toString("base64"),
   "fromBase64(string): string": (text: string) => Buffer.from(text, "base64").toString(),
   "hostPort(string, dyn): string": hostPort,

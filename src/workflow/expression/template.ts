@@ -12,7 +12,7 @@ export type Template =
   | { kind: "list"; items: Template[] }
   | { kind: "map"; entries: [Template, Template][] };
 
-export const OPENING = "${{";
+const OPENING = "${{";
 export const constant = (value: unknown): Template => ({ kind: "constant", value });
 export const isTemplated = (value: unknown): value is string => typeof value === "string" && value.includes(OPENING);
 

@@ -57,7 +57,7 @@ export type Names = Record<string, unknown>;
 /** How a host stands in plain data, such as a journaled list. */
 export type HostReference = { $host: string };
 
-export const isHostReference = (value: unknown): value is HostReference =>
+const isHostReference = (value: unknown): value is HostReference =>
   typeof value === "object" && value !== null && typeof (value as HostReference).$host === "string";
 
 /** What expressions need from the run around them. */
