@@ -60,12 +60,20 @@ export async function faultOf(
   }
 }
 
+export interface Look {
+  layout: Layout;
+  components: Component[];
+  faults: string[];
+  /** The first component with a fault. */
+  suspect?: Component;
+}
+
 /** One look at the named components of the step's host. One that is still the instance in `replacing` is a fault. */
 export async function checkComponents(
   { shell, signal }: HealthContext,
   names: string | string[],
   replacing: Instances = {},
-): Promise<{ layout: Layout; components: Component[]; faults: string[] }> {
+): Promise<Look> {
   const layout = await readLayout(shell, signal);
   const components = selectComponents(layout, names, shell.host.name);
   const faults = await Promise.all(
@@ -75,7 +83,7 @@ export async function checkComponents(
       return fault ? [`${component.name} ${fault}`] : [];
     }),
   );
-  return { layout, components, faults: faults.flat() };
+  return { layout, components, faults: faults.flat(), suspect: components.find((_, at) => faults[at]?.length) };
 }
 
 // The kubelet keeps the last run's log, whose lines start with a time, a stream and a flag.
@@ -95,6 +103,13 @@ export async function lastWords(shell: HostReader, layout: Layout, component: Co
   );
 }
 
+/** Completes an error's message. */
+export const logEnding = (output: string): string =>
+  output && `; its log ends: ${oneLine(output.split("\n").at(-1) ?? "")}`;
+
+/** A whole look is dear on a host that is busy starting. For this long after one, only its suspect is asked. */
+const LOOK_LASTS = 1000;
+
 /** Waits until the components are healthy. A timeout carries the log of the first that is not. */
 export async function awaitHealthy(
   context: HealthContext,
@@ -102,19 +117,23 @@ export async function awaitHealthy(
   { replacing }: { replacing?: Instances } = {},
 ): Promise<Layout> {
   const { shell, signal } = context;
-  let last: Awaited<ReturnType<typeof checkComponents>> | undefined;
+  let last: Look | undefined;
+  let lookedAt = 0;
+  const isStillStarting = async ({ layout, suspect }: Look) =>
+    suspect?.running && Date.now() - lookedAt < LOOK_LASTS && (await faultOf(shell, layout, suspect, signal));
   const check = async () => {
-    last = await checkComponents(context, names, replacing);
+    if (!last || !(await isStillStarting(last))) {
+      last = await checkComponents(context, names, replacing);
+      lookedAt = Date.now();
+    }
     return last.faults.length === 0 ? last.layout : pending(last.faults.join("; "));
   };
   try {
     const what = `the control plane on ${shell.host.name}`;
-    return await poll(check, { what, signal, interval: 300, progress: (reason) => context.progress(reason) });
+    return await poll(check, { what, signal, interval: 150, progress: (reason) => context.progress(reason) });
   } catch (error) {
-    const suspect = last?.components.find(({ name }) => last?.faults[0]?.startsWith(`${name} `));
-    if (!(error instanceof StepFailed) || error.detail.reason !== "timeout" || !last || !suspect) throw error;
-    const output = await lastWords(shell, last.layout, suspect);
-    const ending = output && `; its log ends: ${oneLine(output.split("\n").at(-1) ?? "")}`;
-    throw new StepFailed(error.message + ending, { reason: "timeout", output });
+    if (!(error instanceof StepFailed) || error.detail.reason !== "timeout" || !last?.suspect) throw error;
+    const output = await lastWords(shell, last.layout, last.suspect);
+    throw new StepFailed(error.message + logEnding(output), { reason: "timeout", output });
   }
 }

@@ -1,6 +1,6 @@
 import type { ReadContext } from "../action.ts";
 import { scoped } from "../async.ts";
-import { awaitHealthy, checkComponents, type Instances, lastWords } from "../control-plane/health.ts";
+import { awaitHealthy, checkComponents, type Instances, lastWords, logEnding } from "../control-plane/health.ts";
 import type { Component, Layout } from "../control-plane/types.ts";
 import { StepFailed } from "../errors.ts";
 import { pending, poll } from "../poll.ts";
@@ -27,8 +27,7 @@ async function whyHopeless({ shell, signal }: ReadContext, layout: Layout, compo
   const verdict = verdictIn((await shell.probe({ script: COMPLAINTS, env, signal })).stdout);
   if (!verdict) return undefined;
   const output = await lastWords(shell, layout, component);
-  const ending =
-    output && verdict.startsWith("CrashLoop") ? `; its log ends: ${oneLine(output.split("\n").at(-1) ?? "")}` : "";
+  const ending = verdict.startsWith("CrashLoop") ? logEnding(output) : "";
   const message = `${component.name} cannot start on ${shell.host.name} from ${component.image}: ${verdict}${ending}`;
   return new StepFailed(message, { reason: "gate", output });
 }
@@ -39,8 +38,7 @@ async function watchForFailure(context: ReadContext, names: string[]): Promise<n
   let blameless = false;
   let suspect: string | undefined;
   const check = async () => {
-    const { layout, components, faults } = await checkComponents(context, names);
-    const first = components.find(({ name }) => faults[0]?.startsWith(`${name} `));
+    const { layout, suspect: first } = await checkComponents(context, names);
     if (suspect && first?.name !== suspect && Date.now() - started > PATIENCE_WITH_OTHERS) blameless = true;
     suspect = first?.name;
     const failure = first && !first.running && !blameless && (await whyHopeless(context, layout, first));
