@@ -15,8 +15,16 @@ function onSignal(signal: NodeJS.Signals): void {
   interruption.abort(new Error("interrupted"));
 }
 
+async function pointToRun(word: string): Promise<void> {
+  const { builtInNames } = await import("../workflow/sources.ts");
+  if (builtInNames().includes(word)) printError(`${word} is a workflow: try \`keelhaul run ${word}\``);
+}
+
 async function exitCodeOf(error: unknown): Promise<number> {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.invalid;
+  if (error instanceof CommanderError) {
+    if (error.code === "commander.unknownCommand") await pointToRun(process.argv[2] ?? "");
+    return error.exitCode === 0 ? EXIT.done : EXIT.invalid;
+  }
   if (interruption.signal.aborted) return EXIT.interrupted;
   if (error instanceof InvalidInput) {
     (await import("../report/problems.ts")).printProblems(error.problems);

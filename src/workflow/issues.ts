@@ -16,6 +16,27 @@ export interface Issue {
 export const valueAt = (root: unknown, path: Path): unknown =>
   path.reduce((value, key) => (value as Record<string | number, unknown> | undefined)?.[key], root);
 
+const ANSIBLE_KEYS = new Map(
+  Object.entries({
+    when: "if",
+    shell: "run",
+    command: "run",
+    loop: "each",
+    with_items: "each",
+    register: "id",
+    delegate_to: "at",
+    serial: "parallel",
+    block: "steps",
+    environment: "env",
+  }),
+);
+
+/** A hint for an unknown key, which may be misspelt or Ansible's. */
+export function suggestKey(key: string, known: string[]): string | undefined {
+  const ours = ANSIBLE_KEYS.get(key);
+  return ours && known.includes(ours) ? `Ansible's \`${key}\` is \`${ours}\` here` : suggest(key, known);
+}
+
 interface Checking {
   schema: z.ZodType;
   value: unknown;
@@ -42,7 +63,7 @@ function explainIssue(issue: z.core.$ZodIssue, prefix: Path, checking: Checking)
     return issue.keys.map((key) => ({
       path: [...path, key],
       message: `unknown key "${key}"`,
-      hint: suggest(key, known),
+      hint: suggestKey(key, known),
       onKey: true,
     }));
   }

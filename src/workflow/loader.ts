@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Action } from "../action.ts";
@@ -54,7 +55,9 @@ export class Loader {
       throw new InvalidInput(`these workflows use each other in a cycle: ${cycle.join(" → ")}`);
     }
     if (!this.library.sources.has(file)) {
-      const hint = suggest(name, builtInNames()) ?? "`keelhaul list` shows the built-in ones";
+      const ending = [".yaml", ".yml"].find((each) => existsSync(file + each));
+      const likely = ending ? `did you mean "${name}${ending}"?` : suggest(name, builtInNames());
+      const hint = likely ?? "`keelhaul list` shows the built-in ones";
       throw new InvalidInput({ message: `"${name}" is neither a built-in workflow nor a file`, hint });
     }
     const [document, second] = parseYaml(this.library.sources.read(file), file, { version: "1.2" });

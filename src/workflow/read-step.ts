@@ -1,9 +1,8 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
-import { suggest } from "../source/suggest.ts";
 import { isRecord } from "../source/values.ts";
 import { isTemplated, referencesOf } from "./expression/template.ts";
-import { keysAt, type Path } from "./issues.ts";
+import { keysAt, type Path, suggestKey } from "./issues.ts";
 import { StepIds } from "./known-names.ts";
 import { readAction } from "./read-action.ts";
 import { readUses, type UsedWorkflows } from "./read-uses.ts";
@@ -173,9 +172,9 @@ export class StepReader {
     }
     const bodies = [...reader.library.actions.keys(), ...Object.keys(constructs)];
     const keys = Object.keys(rest);
-    const misspelt = keys.filter((key) => suggest(key, [...bodies, ...siblings]));
+    const misspelt = keys.filter((key) => suggestKey(key, [...bodies, ...siblings]));
     for (const key of misspelt.length > 0 ? misspelt : keys.slice(0, 1)) {
-      const hint = suggest(key, [...bodies, ...siblings]) ?? `a step has one of: ${bodies.sort().join(", ")}`;
+      const hint = suggestKey(key, [...bodies, ...siblings]) ?? `a step has one of: ${bodies.sort().join(", ")}`;
       reader.complain([...path, key], `unknown key "${key}"`, hint, "key");
     }
     if (keys.length === 0) reader.complain(path, "this step does nothing", "give it an action, `steps` or `uses`");

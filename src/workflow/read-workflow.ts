@@ -19,11 +19,15 @@ function topLevel(tasks: KnownNames): Visible {
   return { host: false, place: false, locals: [], ids: new StepIds(), tasks, deferred: false };
 }
 
+const isInventory = (written: Record<string, unknown>) =>
+  !("tasks" in written || "steps" in written) && ["all", "control_plane", "workers"].some((group) => group in written);
+
 /** Fills in `reader.workflow`. */
 export function readWorkflow(reader: Reader, used: UsedWorkflows): void {
   const { workflow } = reader;
   const written = reader.at([]);
   if (!isRecord(written)) return reader.complain([], "a workflow is a map with `tasks` or `steps`");
+  if (isInventory(written)) return reader.complain([], "this is an inventory, not a workflow", "name it with -i");
   const known = Object.fromEntries(Object.entries(written).filter(([key]) => !key.startsWith("x-")));
   reader.check(workflowFile, known, []);
   if (typeof written.name === "string") workflow.name = written.name;

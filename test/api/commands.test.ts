@@ -63,6 +63,8 @@ test.each([
   [["plan", "flow.yaml", "-i", "gone.yaml"], "no such file"],
   [["resume"], "no runs are recorded"],
   [["frobnicate"], "unknown command"],
+  [["install"], "try `keelhaul run install`"],
+  [["plan", "flow"], 'did you mean "flow.yaml"'],
 ])("%j is invalid input", async (args, message) => {
   const space = workspace({ "flow.yaml": "steps: [{note: hi}]" });
   expect(await space.keelhaul(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });

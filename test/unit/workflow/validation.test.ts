@@ -58,6 +58,9 @@ tasks:
 
 test.each([
   ["steps: [{do: a, read: b}]", "has both `do` and `read`"],
+  ["steps: [{do: a, when: 'true'}]", "Ansible's `when` is `if` here"],
+  ["steps: [{host: h1, loop: [a]}]", "Ansible's `loop` is `each` here"],
+  ["all: {hosts: {a: {}}}", "this is an inventory, not a workflow"],
   ["steps: [{name: idle}]", "this step does nothing"],
   ["steps: [{do: a, parallel: 2}]", "`parallel` needs `hosts`"],
   ["steps: [{do: a, hosts: h1, parallel: 0}]", "more than 0"],
