@@ -20,3 +20,10 @@ export function patch(object: KubeObject, change: unknown): string {
 export function onHost(host: string, script: string): string {
   return command("ssh", "--", host, script);
 }
+
+const MOST_COMMANDS = 5;
+
+/** One line for the fixes of several hosts. Past a few, the next diagnosis gives the rest. */
+export function inTurn(commands: string[]): string {
+  return [...new Set(commands)].slice(0, MOST_COMMANDS).join("; ");
+}

@@ -29,7 +29,8 @@ export function networkTrouble(node: KubeObject, scene: Scene): string | undefin
   return unavailable && (unavailable.message ?? "NetworkUnavailable=True");
 }
 
-const isNetworkPod = (pod: KubeObject) => specOf<PodSpec>(pod).hostNetwork && NETWORK_PLUGIN.test(pod.metadata.name);
+export const isNetworkPod = (pod: KubeObject) =>
+  specOf<PodSpec>(pod).hostNetwork && NETWORK_PLUGIN.test(pod.metadata.name);
 
 const ofNode: Needs = (node, scene) => {
   if (!networkTrouble(node, scene)) return [];

@@ -2,20 +2,9 @@ import type { KubeObject } from "../kube/object.ts";
 import { matchesSelector } from "../kube/selector.ts";
 import { conditionIs, oneLine, specOf } from "../readiness/fields.ts";
 import { NODES, PODS } from "../readiness/kinds.ts";
+import type { NodeSpec, Taint } from "../readiness/nodes.ts";
 import type { NodeSelectorTerm, PodSpec, Toleration } from "../readiness/pods.ts";
 import type { Scene } from "./scene.ts";
-
-export interface Taint {
-  key: string;
-  value?: string;
-  effect: string;
-}
-
-export interface NodeSpec {
-  taints: Taint[];
-  unschedulable: boolean;
-  providerID: string;
-}
 
 /** The scheduler's reasons, from its last filter to its first: the nodes that got furthest show what is missing. */
 const OBSTACLES = {
@@ -28,7 +17,7 @@ const OBSTACLES = {
   nodes: /taint|node affinity|node selector|were unschedulable|no nodes available/,
 };
 
-export type Obstacle = keyof typeof OBSTACLES;
+type Obstacle = keyof typeof OBSTACLES;
 
 export interface Unplaced {
   pod: KubeObject;
@@ -78,12 +67,6 @@ export function untolerated(pod: KubeObject, node: KubeObject): Taint[] {
   return (specOf<NodeSpec>(node).taints ?? []).filter(
     (taint) => taint.effect !== "PreferNoSchedule" && !tolerations?.some((one) => tolerates(one, taint)),
   );
-}
-
-export const isCordoned = (node: KubeObject): boolean => specOf<NodeSpec>(node).unschedulable === true;
-
-export function isControlPlane({ metadata }: KubeObject): boolean {
-  return ["master", "control-plane"].some((role) => metadata.labels?.[`node-role.kubernetes.io/${role}`] !== undefined);
 }
 
 export interface Room {

@@ -4,7 +4,9 @@ import { StepFailed } from "../errors.ts";
 import { Api, FIELD_MANAGER } from "../kube/api.ts";
 import { hasStatus } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { specOf } from "../readiness/fields.ts";
+import { isCordoned } from "../readiness/nodes.ts";
+
+export { isCordoned };
 
 const MARK = "keelhaul.io/uncordon";
 
@@ -24,9 +26,6 @@ interface FieldOwner {
   fieldsV1?: { "f:spec"?: Record<string, unknown> };
 }
 
-export const isCordoned = (node: KubeObject): boolean =>
-  specOf<{ unschedulable: boolean }>(node).unschedulable === true;
-
 /** The mark outlives `kubectl uncordon`, so a cordon is ours only while nobody else owns the field. */
 export function ownCordon(node: KubeObject): LiftTime | undefined {
   const { annotations, managedFields = [] } = node.metadata;
@@ -42,7 +41,7 @@ export function mayClaim(node: KubeObject, time: LiftTime): boolean {
   return own ? LIFT_TIMES.indexOf(own) <= LIFT_TIMES.indexOf(time) : !isCordoned(node);
 }
 
-export const findNode = (context: ReadContext, name: string): Promise<KubeObject | undefined> =>
+const findNode = (context: ReadContext, name: string): Promise<KubeObject | undefined> =>
   new Api(context).get({ ...NODE, name }, { managedFields: true });
 
 export async function requireNode(context: ReadContext, name: string): Promise<KubeObject> {

@@ -5,9 +5,10 @@ import { canHeal, refusal, statusMessage } from "../kube/errors.ts";
 import { type KubeObject, objectName } from "../kube/object.ts";
 import { isTimeout } from "../poll.ts";
 import { some, statusOf } from "../readiness/fields.ts";
+import { BUDGETS } from "../readiness/kinds.ts";
 import { isFinished } from "../readiness/pods.ts";
 import type { BudgetStatus } from "../readiness/rules/budget.ts";
-import { BUDGET, type Budgets, deadNodeHint, isDead, podsOn } from "./obstacles.ts";
+import { type Budgets, deadNodeHint, isDead, podsOn } from "./obstacles.ts";
 
 /** Refused evictions are asked for again this often, and at once when a budget frees. */
 const RETRY_INTERVAL = 2000;
@@ -88,7 +89,7 @@ export class Eviction {
       const { namespace } = budget.metadata;
       if (isFree && this.#staying().some(({ pod }) => pod.metadata.namespace === namespace)) this.#nap.abort();
     };
-    kube.watch(BUDGET, { listed: (budgets) => budgets.forEach((each) => freed(each)), changed: freed, lost }, signal);
+    kube.watch(BUDGETS, { listed: (budgets) => budgets.forEach((each) => freed(each)), changed: freed, lost }, signal);
   }
 
   #staying(): Leaver[] {

@@ -2,28 +2,32 @@ import { z } from "zod";
 import type { ReadContext } from "../action.ts";
 import { Api } from "../kube/api.ts";
 import { type KubeObject, objectName } from "../kube/object.ts";
-import { type LabelSelector, matchesSelector } from "../kube/selector.ts";
-import { conditionIs, conditionOf, controllerOf, specOf, statusOf } from "../readiness/fields.ts";
-import { NODE_LEASES } from "../readiness/kinds.ts";
+import { matchesSelector } from "../kube/selector.ts";
+import { conditionOf, controllerOf, specOf, statusOf } from "../readiness/fields.ts";
+import { BUDGETS, NODE_LEASES } from "../readiness/kinds.ts";
 import { expiredFor } from "../readiness/leases.ts";
-import { isActive, isFinished, isMirror, type PodStatus } from "../readiness/pods.ts";
-import type { BudgetStatus } from "../readiness/rules/budget.ts";
+import { isActive, mustLeave, nodeNameOf } from "../readiness/pods.ts";
+import { type BudgetSpec, type BudgetStatus, isBudgeted, isWaived } from "../readiness/rules/budget.ts";
 import { NODE } from "./cordon.ts";
 
+export { mustLeave };
+
 export const POD = { apiVersion: "v1", kind: "Pod" };
-export const BUDGET = { group: "policy", kind: "PodDisruptionBudget" };
 
 export const allowances = {
   bare_pods: z.boolean().default(false).describe("Evicts pods that no controller will make again"),
   empty_dirs: z.boolean().default(false).describe("Evicts pods whose emptyDir data is then lost"),
 };
 
-export type Allowances = Record<keyof typeof allowances, boolean>;
+type Allowances = Record<keyof typeof allowances, boolean>;
 
 export const podsOn = (node: string) => ({ ...POD, fieldSelector: `spec.nodeName=${node}` });
 
-export const mustLeave = (pod: KubeObject): boolean =>
-  !isFinished(pod) && !isMirror(pod) && controllerOf(pod)?.kind !== "DaemonSet";
+/** What draining these nodes would evict. */
+export async function podsToEvict(context: ReadContext, nodes: string[]): Promise<KubeObject[]> {
+  const drained = new Set(nodes);
+  return (await new Api(context).list(POD)).filter((pod) => drained.has(nodeNameOf(pod)) && mustLeave(pod));
+}
 
 /** What evicting these pods would lose for good. */
 export function losses(pods: KubeObject[], allowed: Allowances): string[] {
@@ -38,11 +42,6 @@ export function losses(pods: KubeObject[], allowed: Allowances): string[] {
   });
 }
 
-interface BudgetSpec {
-  selector: LabelSelector;
-  unhealthyPodEvictionPolicy: string;
-}
-
 export class Budgets {
   readonly #byNamespace = new Map<string | undefined, KubeObject[]>();
 
@@ -55,7 +54,7 @@ export class Budgets {
   }
 
   static async read(context: ReadContext): Promise<Budgets> {
-    return new Budgets(await new Api(context).list(BUDGET));
+    return new Budgets(await new Api(context).list(BUDGETS));
   }
 
   over({ metadata }: KubeObject): KubeObject[] {
@@ -68,11 +67,10 @@ export class Budgets {
   /** Why no wait will let this pod be evicted; undefined if one may. */
   deadEnd(pod: KubeObject): string | undefined {
     const [budget, other] = this.over(pod);
-    if (!budget || !isActive(pod) || statusOf<PodStatus>(pod).phase === "Pending") return undefined;
+    if (!budget || !isBudgeted(pod)) return undefined;
     const name = objectName(pod);
     if (other) return `${name} cannot be evicted: both ${objectName(budget)} and ${objectName(other)} select it`;
-    const waived = specOf<BudgetSpec>(budget).unhealthyPodEvictionPolicy === "AlwaysAllow";
-    if (waived && !conditionIs(pod, "Ready", "True")) return undefined;
+    if (isWaived(pod, budget)) return undefined;
     const { expectedPods = 0, desiredHealthy = 0 } = statusOf<BudgetStatus>(budget);
     if (expectedPods === 0 || desiredHealthy < expectedPods) return undefined;
     return `${objectName(budget)} never allows evicting ${name}: it needs ${desiredHealthy} healthy of ${expectedPods}`;

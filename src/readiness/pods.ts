@@ -1,6 +1,6 @@
 import type { KubeObject } from "../kube/object.ts";
 import type { LabelSelector, Requirement } from "../kube/selector.ts";
-import { conditionIs, conditionOf, describeCondition, oneLine, specOf, statusOf } from "./fields.ts";
+import { conditionIs, conditionOf, controllerOf, describeCondition, oneLine, specOf, statusOf } from "./fields.ts";
 import { silenceOf } from "./leases.ts";
 import type { Surroundings } from "./types.ts";
 
@@ -11,12 +11,11 @@ export interface Toleration {
   effect?: string;
 }
 
-export interface Container {
+interface Container {
   name: string;
   image?: string;
   ports?: { hostPort?: number }[];
   resources?: { requests?: Record<string, string>; limits?: Record<string, string> };
-  readinessProbe?: unknown;
 }
 
 export interface NodeSelectorTerm {
@@ -29,7 +28,6 @@ export interface PodSpec {
   nodeSelector: Record<string, string>;
   restartPolicy: string;
   schedulerName: string;
-  schedulingGates: { name: string }[];
   hostNetwork: boolean;
   tolerations: Toleration[];
   containers: Container[];
@@ -85,6 +83,13 @@ export function isMirror({ metadata }: KubeObject): boolean {
 export function isActive(pod: KubeObject): boolean {
   return !isFinished(pod) && !pod.metadata.deletionTimestamp;
 }
+
+/** What a drain evicts. */
+export function mustLeave(pod: KubeObject): boolean {
+  return !isFinished(pod) && !isMirror(pod) && controllerOf(pod)?.kind !== "DaemonSet";
+}
+
+export const nodeNameOf = (pod: KubeObject): string => specOf<PodSpec>(pod).nodeName ?? "";
 
 /** Says so if the kubelet that should maintain this pod's status is silent. */
 export function podSilence(pod: KubeObject, around: Surroundings): string | undefined {

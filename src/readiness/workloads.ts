@@ -36,6 +36,10 @@ export function wantedReplicas(workload: KubeObject): number {
   return specOf<WorkloadSpec>(workload).replicas ?? 1;
 }
 
+/** Of a Deployment or its ReplicaSet. */
+export const revisionOf = (object?: KubeObject): string | undefined =>
+  object?.metadata.annotations?.["deployment.kubernetes.io/revision"];
+
 export function replicaSetOf(pod: KubeObject, around: Surroundings): KubeObject | undefined {
   const owner = controllerOf(pod);
   return owner?.kind === "ReplicaSet"

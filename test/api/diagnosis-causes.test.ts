@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { diagnose } from "../../src/diagnosis/index.ts";
@@ -6,8 +6,9 @@ import { ObjectSet } from "../../src/readiness/index.ts";
 import { loadSaved } from "../../src/saved/index.ts";
 import { parseManifests } from "../../src/source/manifests.ts";
 import { startApiServer } from "../support/api-server.ts";
+import { requestCertificate } from "../support/certificates.ts";
 import { object } from "../support/objects.ts";
-import { run, sh } from "../support/processes.ts";
+import { sh } from "../support/processes.ts";
 import { kubernetesDir } from "../support/tools.ts";
 
 // The causes that rest on the wording of the real scheduler, controllers and admission plugins.
@@ -152,27 +153,22 @@ test.each(["namespace-node-selector", "webhook-without-backend", "cordoned"])(
   },
 );
 
-test("a certificate request is traced to the node in its subject", async () => {
-  const [key, csr] = [join(server.dir, "node.key"), join(server.dir, "node.csr")];
-  await run("openssl", [
-    ..."req -new -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=system:nodes/CN=system:node:w-1".split(
-      " ",
-    ),
-    "-keyout",
-    key,
-    "-out",
-    csr,
-  ]);
-  const spec = {
-    signerName: "kubernetes.io/kube-apiserver-client-kubelet",
-    usages: ["client auth"],
-    request: readFileSync(csr, "base64"),
-  };
-  await create(object("certificates.k8s.io/v1", "CertificateSigningRequest", "csr-1", { spec }));
+test("a certificate request is traced to the node in its subject, and the fix approves only its kubelet's", async () => {
+  await requestCertificate(server, {
+    name: "own",
+    node: "w-1",
+    user: "system:bootstrap:abcdef",
+    group: "system:bootstrappers",
+  });
+  await requestCertificate(server, { name: "foreign", node: "w-1", user: "someone" });
   const pending = async () => (await findings()).filter(({ cause }) => cause === "pending-certificate-requests");
   const [{ summary, fix }] = await pending();
   expect(summary).toContain("The kubelet on w-1 waits");
   await applyFix(fix);
+  expect(await pending()).toMatchObject([
+    { evidence: [expect.any(String), "The fix leaves out foreign (it is for w-1, but someone asked)."] },
+  ]);
+  await server.kubectl("certificate", "deny", "foreign");
   expect(await pending()).toEqual([]);
 });
 

@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { startApiServer } from "../support/api-server.ts";
-import { run, until } from "../support/processes.ts";
+import { requestCertificate } from "../support/certificates.ts";
+import { until } from "../support/processes.ts";
 import { workspace } from "../support/workspace.ts";
 
 const API_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices";
@@ -222,46 +223,8 @@ describe("approve_csrs", () => {
   const OPENSHIFT = ["system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"];
   const self = (node) => [`system:node:${node}`, "system:nodes"];
 
-  async function ask(
-    name,
-    node,
-    [user, group = "testers"],
-    names = "",
-    signer = names ? "kubelet-serving" : "kube-apiserver-client-kubelet",
-  ) {
-    const options =
-      "req -new -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null".split(" ");
-    const pem = await run("openssl", [
-      ...options,
-      "-subj",
-      `/O=system:nodes/CN=system:node:${node}`,
-      ...(names ? ["-addext", `subjectAltName=${names}`] : []),
-    ]);
-    const spec = {
-      request: btoa(pem),
-      signerName: `kubernetes.io/${signer}`,
-      usages: ["digital signature", names ? "server auth" : "client auth"],
-    };
-    const input = JSON.stringify({
-      apiVersion: "certificates.k8s.io/v1",
-      kind: "CertificateSigningRequest",
-      metadata: { name },
-      spec,
-    });
-    await api.kubectl(
-      "create",
-      "-f",
-      "-",
-      "--validate=false",
-      "--as",
-      user,
-      "--as-group",
-      group,
-      "--as-group",
-      "system:masters",
-      { input },
-    );
-  }
+  const ask = (name, node, [user, group]: string[], names = "", signer = "") =>
+    requestCertificate(api, { name, node, user, group, names, signer });
   const approved = async () =>
     (await send("GET", CSRS)).items.filter(({ status }) => status.conditions).map(({ metadata }) => metadata.name);
 

@@ -6,10 +6,9 @@ import { dressLabAsOpenShift } from "../support/openshift/lab.ts";
 import { KUBELET_CONFIGS, kubeletConfig, poolLabel } from "../support/openshift/machine-config.ts";
 import { hasOutside } from "../support/outside.ts";
 import { planThenRun } from "../support/plan-check.ts";
+import { causes } from "../support/recover.ts";
 
 const POOL = "ran-du-eng1-smci00-profile0";
-
-const causes = async () => JSON.parse((await keelhaul(["diagnose", "-o", "json"])).stdout).map(({ cause }) => cause);
 
 // Each case leaves the cluster as the next one needs it.
 describe.skipIf(!hasOutside)("OpenShift's faults on real nodes", () => {

@@ -34,3 +34,22 @@ export function expiredCopy(pem, caKey) {
   certificate.signatureValue = new Uint8Array(signature).buffer;
   return new X509Certificate(Buffer.from(AsnConvert.serialize(certificate))).toString();
 }
+
+/** Has `user` ask the API server for a node's certificate: a serving one if it has `names`, else a client's. */
+export async function requestCertificate(server, { name, node, user, group = "testers", names = "", signer = "" }) {
+  const pem = await run("openssl", [
+    ..."req -new -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null".split(" "),
+    ...(names ? ["-addext", `subjectAltName=${names}`] : []),
+    "-subj",
+    `/O=system:nodes/CN=system:node:${node}`,
+  ]);
+  const spec = {
+    request: btoa(pem),
+    signerName: `kubernetes.io/${signer || (names ? "kubelet-serving" : "kube-apiserver-client-kubelet")}`,
+    usages: ["digital signature", names ? "server auth" : "client auth"],
+  };
+  const request = { apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest", metadata: { name }, spec };
+  const identity = [`--as=${user}`, `--as-group=${group}`, "--as-group=system:masters"];
+  await server.kubectl("create", "-f", "-", "--validate=false", ...identity, { input: JSON.stringify(request) });
+  return name;
+}

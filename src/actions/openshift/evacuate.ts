@@ -2,14 +2,13 @@ import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
 import { within } from "../../async.ts";
 import { Eviction } from "../../drain/evict.ts";
-import { allowances, Budgets, losses, mustLeave, POD } from "../../drain/obstacles.ts";
+import { allowances, Budgets, losses, podsToEvict } from "../../drain/obstacles.ts";
 import { duration } from "../../duration.ts";
 import { StepFailed } from "../../errors.ts";
-import { Api } from "../../kube/api.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { isTimeout } from "../../poll.ts";
-import { counted, some, specOf } from "../../readiness/fields.ts";
-import { isActive, type PodSpec } from "../../readiness/pods.ts";
+import { counted, some } from "../../readiness/fields.ts";
+import { isActive, nodeNameOf } from "../../readiness/pods.ts";
 import { disrupting } from "./survey.ts";
 
 const options = z.strictObject({
@@ -19,13 +18,6 @@ const options = z.strictObject({
 });
 
 type Options = z.infer<typeof options>;
-
-const nodeOf = (pod: KubeObject) => specOf<PodSpec>(pod).nodeName ?? "";
-
-async function podsOf({ nodes }: Options, context: ReadContext): Promise<KubeObject[]> {
-  const wanted = new Set(nodes);
-  return (await new Api(context).list(POD)).filter((pod) => wanted.has(nodeOf(pod)) && mustLeave(pod));
-}
 
 function noteStayers(left: KubeObject[], context: ReadContext): void {
   const pods = left.filter(isActive);
@@ -45,7 +37,7 @@ export const evacuate = defineAction<{ evacuate: Options }, { pods: KubeObject[]
     disruptions: disrupting("drain", nodes),
   }),
   async inspect({ evacuate: wanted }, context) {
-    const [all, budgets] = await Promise.all([podsOf(wanted, context), Budgets.read(context)]);
+    const [all, budgets] = await Promise.all([podsToEvict(context, wanted.nodes), Budgets.read(context)]);
     const pods = all.filter((pod) => !budgets.deadEnd(pod) && losses([pod], wanted).length === 0);
     if (pods.length > 0) {
       return { state: "change", change: { detail: pods.map(objectName).join("\n") }, data: { pods, budgets } };
@@ -56,14 +48,14 @@ export const evacuate = defineAction<{ evacuate: Options }, { pods: KubeObject[]
   async apply({ evacuate: wanted }, { pods, budgets }, context) {
     const evict = (signal: AbortSignal) => {
       const limited: ReadContext = Object.create(context, { signal: { value: signal } });
-      const byNode = new Map<string, KubeObject[]>(pods.map((pod) => [nodeOf(pod), []]));
-      for (const pod of pods) byNode.get(nodeOf(pod))?.push(pod);
+      const byNode = new Map<string, KubeObject[]>(pods.map((pod) => [nodeNameOf(pod), []]));
+      for (const pod of pods) byNode.get(nodeNameOf(pod))?.push(pod);
       return Promise.all([...byNode].map(([node, own]) => new Eviction(limited, node, own, budgets).finish(true)));
     };
     await within(wanted.patience, evict, context.signal).catch((error: unknown) => {
       const ranOut = isTimeout(error) || (error instanceof StepFailed && error.detail.reason === "timeout");
       if (context.signal.aborted || !ranOut) throw error;
     });
-    noteStayers(await podsOf(wanted, context), context);
+    noteStayers(await podsToEvict(context, wanted.nodes), context);
   },
 });

@@ -1,9 +1,10 @@
 import { isLeftOutOfBalancers } from "../../diagnosis/causes/router-load-balancer.ts";
-import { isControlPlane, isCordoned, type NodeSpec, selectsNode, untolerated } from "../../diagnosis/placement.ts";
+import { selectsNode, untolerated } from "../../diagnosis/placement.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { conditionIs, counted, namesOf, some, specOf, statusOf } from "../../readiness/fields.ts";
 import type { ObjectSet } from "../../readiness/index.ts";
 import { NODES, SERVICES } from "../../readiness/kinds.ts";
+import { isControlPlane, isCordoned, type NodeSpec } from "../../readiness/nodes.ts";
 import type { PodSpec } from "../../readiness/pods.ts";
 import { ROUTER_NAMESPACE, routerOf } from "../../readiness/rules/ingress-controller.ts";
 
@@ -11,13 +12,13 @@ const WORKER = "node-role.kubernetes.io/worker";
 const ON_WORKERS = { "kubernetes.io/os": "linux", [WORKER]: "" };
 const MASTER_TAINTS = /^node-role\.kubernetes\.io\/(master|control-plane)$/;
 
-export interface NodePlacement {
+interface NodePlacement {
   nodeSelector?: { matchLabels?: Record<string, string> };
   tolerations?: PodSpec["tolerations"];
 }
 
 /** What the ingress operator makes of a controller. */
-export interface Routers {
+interface Routers {
   replicas: number;
   nodeSelector: Record<string, string>;
   tolerations: NonNullable<PodSpec["tolerations"]>;

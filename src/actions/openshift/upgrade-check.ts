@@ -1,14 +1,12 @@
 import parseVersion from "semver/functions/parse.js";
 import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
-import { Budgets, mustLeave, POD } from "../../drain/obstacles.ts";
+import { Budgets, podsToEvict } from "../../drain/obstacles.ts";
 import { InvalidInput, Refused } from "../../errors.ts";
-import { Api } from "../../kube/api.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { oneLine, specOf, statusOf } from "../../readiness/fields.ts";
 import type { ObjectSet } from "../../readiness/index.ts";
 import { CLUSTER_OPERATORS, NODE_LEASES, NODES, POOLS } from "../../readiness/kinds.ts";
-import type { PodSpec } from "../../readiness/pods.ts";
 import { isPaused, POOL_QUERIES } from "../../readiness/rules/machine-config-pool.ts";
 import { read } from "../control-plane/shared.ts";
 import { CLUSTER_VERSION, clusterVersionIn, survey, upgradedNodes } from "./survey.ts";
@@ -45,11 +43,8 @@ function versionOf(text: string) {
 }
 
 async function blockingBudgets(context: ReadContext, nodes: string[]): Promise<string[]> {
-  const [pods, budgets] = await Promise.all([new Api(context).list(POD), Budgets.read(context)]);
-  const drained = new Set(nodes);
-  return pods
-    .filter((pod) => drained.has(specOf<PodSpec>(pod).nodeName ?? "") && mustLeave(pod))
-    .flatMap((pod) => budgets.deadEnd(pod) ?? []);
+  const [pods, budgets] = await Promise.all([podsToEvict(context, nodes), Budgets.read(context)]);
+  return pods.flatMap((pod) => budgets.deadEnd(pod) ?? []);
 }
 
 /** What a new request needs, and all that stands in its way. */

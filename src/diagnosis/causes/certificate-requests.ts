@@ -1,66 +1,65 @@
 import type { KubeObject } from "../../kube/object.ts";
+import { isBootstrapper, kindOfRequest, NODE_USER, type RequestSpec } from "../../readiness/certificate-requests.ts";
 import { conditionsOf, counted, some, specOf } from "../../readiness/fields.ts";
 import { CERTIFICATE_REQUESTS, NODES } from "../../readiness/kinds.ts";
-import { command } from "../commands.ts";
-import type { Cause } from "../lead.ts";
-
-interface RequestSpec {
-  signerName: string;
-  username: string;
-  request: string;
-}
-
-const PREFIX = "system:node:";
-const SERVING = "kubernetes.io/kubelet-serving";
+import { command, kubectl } from "../commands.ts";
+import type { Cause, Story } from "../lead.ts";
+import type { Scene } from "../scene.ts";
 
 /** The node in the request's subject. In DER, the byte before a text is its length. */
-function nodeNameOf(request: KubeObject): string | undefined {
+function requestedNode(request: KubeObject): string | undefined {
   const { username, request: encoded } = specOf<RequestSpec>(request);
   const pem = Buffer.from(encoded ?? "", "base64").toString();
   const der = Buffer.from(pem.replace(/-----.*-----/g, ""), "base64");
-  const start = der.indexOf(PREFIX);
+  const start = der.indexOf(NODE_USER);
   const subject = start > 0 ? der.toString("utf8", start, start + (der[start - 1] ?? 0)) : username;
-  return subject?.startsWith(PREFIX) ? subject.slice(PREFIX.length) : undefined;
+  return subject?.startsWith(NODE_USER) ? subject.slice(NODE_USER.length) : undefined;
+}
+
+/** Why the fix must not approve it: whoever asked would then be that node. */
+function doubtOf(request: KubeObject, scene: Scene): string | undefined {
+  const name = requestedNode(request) ?? "";
+  const { username } = specOf<RequestSpec>(request);
+  if (!scene.find(NODES, undefined, name)) return `no node is called ${name}`;
+  const mayAsk = username === NODE_USER + name || (kindOfRequest(request) === "client" && isBootstrapper(request));
+  return mayAsk ? undefined : `it is for ${name}, but ${username} asked`;
+}
+
+function story(first: KubeObject, requests: KubeObject[], scene: Scene): Story {
+  const nodes = [...new Set(requests.flatMap((one) => requestedNode(one) ?? []))];
+  const judged = requests.map((one) => ({ name: one.metadata.name, doubt: doubtOf(one, scene) }));
+  const sound = judged.filter(({ doubt }) => !doubt).map(({ name }) => name);
+  const doubts = judged.flatMap(({ name, doubt }) => (doubt ? `${name} (${doubt})` : []));
+  return {
+    summary: `The kubelet on ${some(nodes)} waits for a certificate: nobody has approved ${counted(requests.length, "certificate signing request")}.`,
+    chain: [
+      "a kubelet needs a client certificate to report, and a serving one for logs and exec",
+      "its request is Pending",
+    ],
+    evidence: [
+      `${first.metadata.name} was made by ${specOf<RequestSpec>(first).username} for ${requestedNode(first)}. Check each request before you approve it: ${kubectl("describe", first)}`,
+      ...(doubts.length > 0 ? [`The fix leaves out ${some(doubts)}.`] : []),
+    ],
+    fix: command("kubectl", "certificate", "approve", ...(sound.length > 0 ? sound : ["CHECKED-REQUEST"])),
+  };
 }
 
 export const certificateRequests: Cause = (scene) =>
   scene.all(CERTIFICATE_REQUESTS).flatMap((request) => {
-    const { signerName, username } = specOf<RequestSpec>(request);
-    const name = nodeNameOf(request);
-    const isKubelets =
-      !signerName || signerName === SERVING || signerName === "kubernetes.io/kube-apiserver-client-kubelet";
-    if (!name || !isKubelets || conditionsOf(request).length > 0) return [];
+    const [name, kind] = [requestedNode(request), kindOfRequest(request)];
+    if (!name || !kind || conditionsOf(request).length > 0) return [];
     const node = scene.find(NODES, undefined, name);
-    const isServing = signerName === SERVING;
+    // Without a serving certificate a node is still Ready: only logs and exec fail.
+    const holdsNode = node && kind === "client" && !scene.isReady(node) && !doubtOf(request, scene);
     return {
       cause: "pending-certificate-requests",
       key: "",
-      // Without a serving certificate a node is still Ready: only logs and exec fail.
-      subjects: node && !isServing && !scene.isReady(node) ? [node, request] : [request],
+      subjects: holdsNode ? [node, request] : [request],
       root: true,
       clusterWide: true,
       tell(subjects) {
-        const requests = subjects.filter(({ kind }) => kind !== "Node");
-        const names = [...new Set(requests.flatMap((one) => nodeNameOf(one) ?? []))];
-        const known = requests.filter((one) => scene.find(NODES, undefined, nodeNameOf(one) ?? ""));
-        const strangers = names.filter((one) => !scene.find(NODES, undefined, one));
-        return {
-          summary: `The kubelet on ${some(names)} waits for a certificate: nobody has approved ${counted(requests.length, "certificate signing request")}.`,
-          chain: [
-            "a kubelet needs a client certificate to report, and a serving one for logs and exec",
-            "its request is Pending",
-          ],
-          evidence: [
-            `${request.metadata.name} was made by ${username} for ${name}. Check who made each request before you approve it.`,
-            ...(strangers.length > 0
-              ? [`No node is called ${some(strangers)}, so the fix leaves those requests out.`]
-              : []),
-          ],
-          fix:
-            known.length > 0
-              ? command("kubectl", "certificate", "approve", ...known.map(({ metadata }) => metadata.name))
-              : undefined,
-        };
+        const requests = subjects.filter((subject) => subject.kind !== "Node");
+        return story(request, requests, scene);
       },
     };
   });

@@ -1,9 +1,22 @@
-import { counted } from "../../readiness/fields.ts";
+import type { KubeObject } from "../../kube/object.ts";
+import { conditionOf, counted } from "../../readiness/fields.ts";
 import { isFinished } from "../../readiness/pods.ts";
+import { replicaSetOf, revisionOf } from "../../readiness/workloads.ts";
 import { kubectl } from "../commands.ts";
 import { crashOf, logEvidence, unreadyContainers } from "../containers.ts";
+import { editPod } from "../edit-pod.ts";
 import type { Cause } from "../lead.ts";
 import { familyOf, workloadOf } from "../owners.ts";
+import type { Scene } from "../scene.ts";
+
+/** Only while the pod is of the newest revision, and the rollout has not finished: older ones may be long out of date. */
+function undoOfRollout(pod: KubeObject, scene: Scene): string | undefined {
+  const workload = workloadOf(pod, scene);
+  const revision = revisionOf(workload);
+  const isNewest = Number(revision) > 1 && revisionOf(replicaSetOf(pod, scene.objects)) === revision;
+  const hasServed = conditionOf(workload, "Progressing")?.reason === "NewReplicaSetAvailable";
+  return workload.kind === "Deployment" && isNewest && !hasServed ? kubectl("rollout undo", workload) : undefined;
+}
 
 export const crashLoop: Cause = (scene) =>
   unreadyContainers(scene).flatMap((one) => {
@@ -15,14 +28,12 @@ export const crashLoop: Cause = (scene) =>
       key: `${familyOf(pod, scene)} ${container.name}`,
       subjects: [pod],
       tell() {
-        const workload = workloadOf(pod, scene);
         const code = crash.exitCode === undefined ? "" : ` with exit code ${crash.exitCode}`;
-        const hasEarlierRevision = Number(workload.metadata.annotations?.["deployment.kubernetes.io/revision"]) > 1;
         return {
           summary: `Container ${container.name} of ${familyOf(pod, scene)} ${isFinished(pod) ? "failed" : "keeps crashing"}${code}.`,
           chain: [`it ends by itself${code}, after ${counted(container.restartCount ?? 0, "restart")}`],
           evidence: logEvidence(one, scene),
-          fix: workload.kind === "Deployment" && hasEarlierRevision ? kubectl("rollout undo", workload) : undefined,
+          fix: undoOfRollout(pod, scene) ?? editPod(pod, scene),
         };
       },
     };

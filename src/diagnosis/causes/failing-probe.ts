@@ -1,8 +1,8 @@
 import { oneLine } from "../../readiness/fields.ts";
-import { kubectl } from "../commands.ts";
 import { crashOf, logEvidence, unreadyContainers } from "../containers.ts";
+import { editPod } from "../edit-pod.ts";
 import type { Cause } from "../lead.ts";
-import { familyOf, workloadOf } from "../owners.ts";
+import { familyOf } from "../owners.ts";
 
 /** How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. */
 const STOPPED = [0, 137, 143];
@@ -20,14 +20,11 @@ export const failingProbe: Cause = (scene) =>
       cause: "failing-probe",
       key: `${familyOf(pod, scene)} ${container.name}`,
       subjects: [pod],
-      tell() {
-        const workload = workloadOf(pod, scene);
-        return {
-          summary: `Container ${container.name} of ${familyOf(pod, scene)} fails its ${probe}${crash ? ", so the kubelet keeps restarting it" : ""}.`,
-          chain: [oneLine(event.message)],
-          evidence: logEvidence(one, scene),
-          fix: workload === pod ? undefined : kubectl("edit", workload),
-        };
-      },
+      tell: () => ({
+        summary: `Container ${container.name} of ${familyOf(pod, scene)} fails its ${probe}${crash ? ", so the kubelet keeps restarting it" : ""}.`,
+        chain: [oneLine(event.message)],
+        evidence: logEvidence(one, scene),
+        fix: editPod(pod, scene),
+      }),
     };
   });

@@ -1,8 +1,9 @@
-import { oneLine } from "../../readiness/fields.ts";
+import { controllerOf, oneLine } from "../../readiness/fields.ts";
+import { isMirror } from "../../readiness/pods.ts";
 import { kubectl } from "../commands.ts";
 import { unreadyContainers } from "../containers.ts";
+import { editableWorkloadOf, editPod } from "../edit-pod.ts";
 import type { Cause } from "../lead.ts";
-import { workloadOf } from "../owners.ts";
 
 const REASONS =
   /^(ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull|ImageInspectError|RegistryUnavailable)$/;
@@ -31,12 +32,13 @@ export const imagePull: Cause = (scene) =>
         // During a back-off the status no longer says why the pull failed.
         const detail =
           scene.events(pod, "Failed").find((event) => event.message.startsWith("Failed to pull"))?.message ?? message;
+        const workload = editableWorkloadOf(pod, scene) ?? (controllerOf(pod) || isMirror(pod) ? undefined : pod);
         const meaning = MEANINGS.find(([pattern]) => pattern.test(detail.replaceAll(image, "")))?.[1];
         return {
           summary: `The image ${image} cannot be pulled${meaning ? `: ${meaning}` : ""}.`,
           chain: meaning ? [meaning] : [],
           evidence: [`kubelet: ${oneLine(detail)}`],
-          fix: kubectl("set image", workloadOf(pod, scene), `${container.name}=IMAGE`),
+          fix: workload ? kubectl("set image", workload, `${container.name}=IMAGE`) : editPod(pod, scene),
         };
       },
     };

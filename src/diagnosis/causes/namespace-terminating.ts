@@ -27,6 +27,7 @@ export const namespaceTerminating: Cause = (scene) =>
         evidence: [
           ...obstacles.map(describeCondition),
           "Bring back the controller or API that it waits for. Forcing the namespace away would leave its objects behind in etcd.",
+          `What is left in it: ${command("kubectl", "-n", name, "get")} "$(kubectl api-resources --namespaced --verbs=list -o name | paste -sd, -)"`,
         ],
         fix: apis.length > 0 ? command("kubectl", "delete", "apiservice", ...apis) : undefined,
       }),

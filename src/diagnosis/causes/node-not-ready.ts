@@ -1,8 +1,16 @@
-import { conditionOf, conditionsOf, describeCondition, namesOf } from "../../readiness/fields.ts";
+import type { KubeObject } from "../../kube/object.ts";
+import { conditionOf, conditionsOf, describeCondition, namesOf, statusOf } from "../../readiness/fields.ts";
 import { NODES } from "../../readiness/kinds.ts";
+import type { NodeStatus } from "../../readiness/nodes.ts";
 import { daemonNote } from "../../readiness/rules/machine-config-pool.ts";
-import { onHost } from "../commands.ts";
+import { inTurn, onHost } from "../commands.ts";
 import type { Cause } from "../lead.ts";
+
+/** The unit, from a version such as `cri-o://1.28.2`. */
+function runtimeOf(node: KubeObject): string {
+  const version = statusOf<NodeStatus>(node).nodeInfo?.containerRuntimeVersion ?? "";
+  return /^(cri-o|docker):/.exec(version)?.[1]?.replace("-", "") ?? "containerd";
+}
 
 export const nodeNotReady: Cause = (scene) =>
   scene.unready(NODES).flatMap((node) => {
@@ -10,10 +18,10 @@ export const nodeNotReady: Cause = (scene) =>
     const readiness = conditionOf(node, "Ready");
     // A node that says Ready and is not judged so has let its lease run out.
     const isSilent = readiness?.status !== "False";
-    const unit = /container runtime|PLEG/.test(readiness?.message ?? "") ? "containerd" : "kubelet";
+    const unit = /container runtime|PLEG/.test(readiness?.message ?? "") ? runtimeOf(node) : "kubelet";
     return {
       cause: "node-not-ready",
-      key: isSilent ? "silent" : unit,
+      key: `${isSilent} ${unit}`,
       subjects: [node],
       tell: (nodes) => ({
         summary: isSilent
@@ -26,7 +34,7 @@ export const nodeNotReady: Cause = (scene) =>
             .map(describeCondition),
           "With an inventory, `keelhaul diagnose` looks at the host itself.",
         ],
-        fix: onHost(node.metadata.name, `sudo systemctl restart ${unit}`),
+        fix: inTurn(nodes.map(({ metadata }) => onHost(metadata.name, `sudo systemctl restart ${unit}`))),
       }),
     };
   });

@@ -2,12 +2,12 @@ import { type KubeObject, objectName } from "../../kube/object.ts";
 import { conditionIs, oneLine, statusOf } from "../../readiness/fields.ts";
 import type { DaemonSetStatus } from "../../readiness/rules/daemon-set.ts";
 import { podsOf, wantedReplicas } from "../../readiness/workloads.ts";
-import { command } from "../commands.ts";
+import { command, kubectl } from "../commands.ts";
 import type { Cause, Lead } from "../lead.ts";
 import { ownerOf, WORKLOADS } from "../owners.ts";
 import type { Scene } from "../scene.ts";
 
-export interface Refusal {
+interface Refusal {
   workload: KubeObject;
   message: string;
 }
@@ -35,6 +35,8 @@ export const podsRefused: Cause = (scene) =>
     const { namespace = "default" } = workload.metadata;
     const top = ownerOf(workload, scene) ?? workload;
     const quota = /(?:exceeded|failed) quota: ([^\s,:]+)/.exec(message)?.[1];
+    const account = /serviceaccount "([^"]+)" not found/.exec(message)?.[1];
+    const cure = quota ? ["edit", `resourcequota/${quota}`] : account && ["create", "serviceaccount", account];
     return {
       cause: quota ? "quota" : "pods-refused",
       key: quota ? `${namespace}/${quota}` : objectName(top),
@@ -46,7 +48,7 @@ export const podsRefused: Cause = (scene) =>
           : `The API server refuses to create the pods of ${objectName(top)}.`,
         chain: [`its pods are refused: ${message}`],
         evidence: [],
-        fix: quota && command("kubectl", "-n", namespace, "edit", `resourcequota/${quota}`),
+        fix: cure ? command("kubectl", "-n", namespace, ...cure) : kubectl("edit", top),
       }),
     };
   });

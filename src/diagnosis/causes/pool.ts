@@ -1,7 +1,8 @@
+import type { KubeObject } from "../../kube/object.ts";
 import { conditionIs, describeCondition, namesOf, oneLine, statusOf } from "../../readiness/fields.ts";
 import { CLUSTER_VERSIONS, NODES, POOLS } from "../../readiness/kinds.ts";
 import { daemonNote, isPaused, nodesOf } from "../../readiness/rules/machine-config-pool.ts";
-import { kubectl, patch } from "../commands.ts";
+import { command, kubectl, patch } from "../commands.ts";
 import type { Cause } from "../lead.ts";
 
 /** A pause is a fault only while it holds something back. */
@@ -26,6 +27,17 @@ export const pausedPool: Cause = (scene) => {
     };
   });
 };
+
+/** For a node whose files were changed by hand. The daemon then writes them again, and reboots it. */
+function reapply(nodes: KubeObject[]): string | undefined {
+  const drifted = nodes.find((node) =>
+    /unexpected on-disk state|(content|mode) mismatch/.test(daemonNote(node, "reason") ?? ""),
+  );
+  return (
+    drifted &&
+    command("oc", "debug", `node/${drifted.metadata.name}`, "--", "touch", "/host/run/machine-config-daemon-force")
+  );
+}
 
 export const degradedPool: Cause = (scene) =>
   scene.unready(POOLS).flatMap((pool) => {
@@ -57,6 +69,9 @@ export const degradedPool: Cause = (scene) =>
             ...reasons.slice(0, 3),
             ...(isDrain ? ["A PodDisruptionBudget with no room is the usual reason: oc get pdb -A"] : []),
           ],
+          fix: isDrain
+            ? "oc -n NAMESPACE edit poddisruptionbudget/BUDGET"
+            : (reapply(nodes) ?? "oc edit machineconfig/MACHINECONFIG"),
         };
       },
     };
@@ -75,5 +90,6 @@ export const updatingNode: Cause = (scene) =>
         summary: `${namesOf(nodes)} has not come back yet from its pool's update.`,
         chain: ["the machine config daemon is Working on it, which includes a reboot"],
         evidence: [`If this lasts, look at the machine's console, and at ${kubectl("describe", node)}`],
+        fix: command("keelhaul", "wait", `Node/${node.metadata.name}`, "--timeout", "30m"),
       }),
     }));

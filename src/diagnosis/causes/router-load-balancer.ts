@@ -1,20 +1,22 @@
 import type { KubeObject } from "../../kube/object.ts";
 import { namesOf, specOf, statusOf } from "../../readiness/fields.ts";
 import { CLUSTER_OPERATORS, INGRESS_CONTROLLERS, NODES, PODS, SERVICES } from "../../readiness/kinds.ts";
+import { isControlPlane, type NodeStatus } from "../../readiness/nodes.ts";
 import type { PodSpec } from "../../readiness/pods.ts";
 import { ROUTER_NAMESPACE } from "../../readiness/rules/ingress-controller.ts";
 import { selectorOf } from "../../readiness/workloads.ts";
 import { command } from "../commands.ts";
 import type { Cause } from "../lead.ts";
-import { isControlPlane } from "../placement.ts";
 
 const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+const ADD_COMPUTE_NODES = "oc -n openshift-machine-api scale machineset/MACHINESET --replicas=COUNT";
 
 const isLabelled = ({ metadata }: KubeObject) => metadata.labels?.[EXCLUDED] !== undefined;
 
 /** Until 1.21 the service controller left out every node with the master role. Since then it goes by the label. */
 function isOldMaster(node: KubeObject): boolean {
-  const version = statusOf<{ nodeInfo: { kubeletVersion?: string } }>(node).nodeInfo?.kubeletVersion ?? "";
+  const version = statusOf<NodeStatus>(node).nodeInfo?.kubeletVersion ?? "";
   return isControlPlane(node) && Number(/^v1\.(\d+)/.exec(version)?.[1]) < 21;
 }
 
@@ -54,7 +56,7 @@ export const routerLoadBalancer: Cause = (scene) =>
         evidence: [
           "Add a compute node for the routers, or publish them with HostNetwork behind a load balancer of your own.",
         ],
-        fix: labelled.length > 0 ? command("oc", "label", "node", ...labelled, `${EXCLUDED}-`) : undefined,
+        fix: labelled.length > 0 ? command("oc", "label", "node", ...labelled, `${EXCLUDED}-`) : ADD_COMPUTE_NODES,
       }),
     };
   });

@@ -1,11 +1,12 @@
 import type { KubeObject } from "../../kube/object.ts";
 import { conditionIs, counted, namesOf, specOf } from "../../readiness/fields.ts";
 import { CLUSTER_OPERATORS, INGRESS_CONTROLLERS, NODES, PODS } from "../../readiness/kinds.ts";
+import { isControlPlane, type NodeSpec } from "../../readiness/nodes.ts";
 import { ROUTER_NAMESPACE } from "../../readiness/rules/ingress-controller.ts";
 import { command } from "../commands.ts";
 import type { Cause, Lead } from "../lead.ts";
 import { workloadOf } from "../owners.ts";
-import { isControlPlane, type NodeSpec, roomFor, type Unplaced, unplacedPods } from "../placement.ts";
+import { roomFor, type Unplaced, unplacedPods } from "../placement.ts";
 import type { Scene } from "../scene.ts";
 
 export const ROUTER_LABEL = "ingresscontroller.operator.openshift.io/deployment-ingresscontroller";

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../kube/object.ts";
-import { kubectl } from "../commands.ts";
+import { editPod } from "../edit-pod.ts";
 import type { Lead, Story } from "../lead.ts";
 import { familyOf, workloadOf } from "../owners.ts";
 import type { Unplaced } from "../placement.ts";
@@ -23,8 +23,7 @@ export function schedulingLead(
         summary: `No node can take ${workload === pod ? "" : "a pod of "}${familyOf(pod, scene)}: ${why}.`,
         chain: [why],
         evidence: [`scheduler, on pod ${pod.metadata.name}: ${message}`],
-        // A pod's own placement cannot be edited.
-        fix: fix ?? (workload === pod ? undefined : kubectl("edit", workload)),
+        fix: fix ?? editPod(pod, scene),
       };
     },
   };

@@ -1,7 +1,8 @@
 import { namesOf } from "../../readiness/fields.ts";
+import { isCordoned } from "../../readiness/nodes.ts";
 import { command } from "../commands.ts";
 import type { Cause } from "../lead.ts";
-import { isCordoned, roomFor, unplacedPods, untolerated } from "../placement.ts";
+import { roomFor, unplacedPods, untolerated } from "../placement.ts";
 import { schedulingLead } from "./scheduling.ts";
 
 export const taints: Cause = (scene) =>

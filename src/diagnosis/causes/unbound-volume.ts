@@ -2,6 +2,7 @@ import { type KubeObject, objectName } from "../../kube/object.ts";
 import { oneLine, specOf } from "../../readiness/fields.ts";
 import { CLAIMS, STORAGE_CLASSES } from "../../readiness/kinds.ts";
 import { kubectl } from "../commands.ts";
+import { editPod } from "../edit-pod.ts";
 import type { Cause, Lead } from "../lead.ts";
 import { familyOf } from "../owners.ts";
 import { unplacedPods } from "../placement.ts";
@@ -32,8 +33,9 @@ export const unboundVolume: Cause = (scene) => [
               .events(claim)
               .slice(0, 2)
               .map(({ reason, message }) => `event ${reason}: ${oneLine(message)}`),
-            `Create a volume or a storage class that fits what it asks for: ${kubectl("describe", claim)}`,
+            `What it asks for: ${kubectl("describe", claim)}`,
           ],
+          fix: "kubectl apply -f VOLUME-OR-STORAGE-CLASS.yaml",
         }),
       }),
     ),
@@ -46,6 +48,7 @@ export const unboundVolume: Cause = (scene) => [
         summary: `${familyOf(pod, scene)} needs a volume that is missing, or that no node of its own can reach.`,
         chain: [],
         evidence: [`scheduler: ${message}`],
+        fix: editPod(pod, scene),
       }),
     }),
   ),

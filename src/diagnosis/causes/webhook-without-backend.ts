@@ -29,11 +29,11 @@ export const webhookWithoutBackend: Cause = (scene) =>
           chain: [`webhook ${name} ${failsClosed ? "fails closed" : "is skipped"}, and ${state}`],
           evidence: [
             ...blocked.slice(0, 1).map(({ message }) => message),
-            ...(failsClosed
-              ? ["The fix turns this webhook's checks off. Set failurePolicy back to Fail once its backend serves."]
-              : []),
+            failsClosed
+              ? "The fix turns this webhook's checks off. Set failurePolicy back to Fail once its backend serves."
+              : "Bring its backend back if you use it. The fix is for one that was uninstalled.",
           ],
-          fix: failsClosed ? kubectl("patch", configuration, "-p", relaxed) : undefined,
+          fix: failsClosed ? kubectl("patch", configuration, "-p", relaxed) : kubectl("delete", configuration),
         }),
       };
     }),

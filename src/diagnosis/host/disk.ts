@@ -14,7 +14,7 @@ export function diskFault(host: HostState): HostFault | undefined {
         cause: "disk-full",
         what: `the file system at ${mount} is out of ${topic}`,
         evidence: [`df: ${row.replace(/ +/g, " ")}`],
-        fix: topic === "space" ? onHost(host.name, "sudo journalctl --vacuum-size=200M") : undefined,
+        fix: onHost(host.name, topic === "space" ? "sudo journalctl --vacuum-size=200M" : "sudo crictl rmi --prune"),
       };
     }
   }

@@ -1,5 +1,9 @@
+import { command } from "../commands.ts";
 import type { HostFault, HostState } from "./probe.ts";
 import { logLines, unitFault } from "./services.ts";
+
+const RECOVER = "keelhaul run recover";
+const RESTORE = "keelhaul run restore --set backup=FOLDER";
 
 export function etcdFault(host: HostState): HostFault | undefined {
   const unit = host.unit("etcd");
@@ -8,16 +12,31 @@ export function etcdFault(host: HostState): HostFault | undefined {
   const health = host.lines("health etcd").join(" ");
   const evidence = [...(health ? [`health: ${health}`] : []), ...logLines(host, "log etcd")];
   const log = host.lines("log etcd").join("\n");
-  const fix = "keelhaul run recover";
   if (!host.isRunning("etcd")) {
     const isDamaged = /corrupt|crc mismatch|failed to (find|recover).*(snapshot|backend)|invalid database/.test(log);
+    const advice = `Then \`install\` adds it again. If most members are damaged: ${RESTORE}`;
+    const replace = command("keelhaul", "run", "remove-node", "--set", `node=${host.name}`);
     return isDamaged
-      ? { cause: "etcd-down", what: "etcd does not start, because its data is damaged", evidence }
-      : { cause: "etcd-down", what: "etcd is not running", evidence, fix };
+      ? {
+          cause: "etcd-down",
+          what: "etcd does not start, because its data is damaged",
+          evidence: [...evidence, advice],
+          fix: replace,
+        }
+      : { cause: "etcd-down", what: "etcd is not running", evidence, fix: RECOVER };
+  }
+  if (health.includes("CORRUPT")) {
+    const what = "etcd has found that a member's data differs from the others', and refuses requests";
+    return { cause: "etcd-corrupt", what, evidence, fix: RESTORE };
   }
   // Without curl there is only the log to go by.
   if (health ? health.includes("NOSPACE") : /database space exceeded|alarm raised.*NOSPACE/.test(log)) {
-    return { cause: "etcd-no-space", what: "etcd has reached its space quota, and refuses writes", evidence, fix };
+    return {
+      cause: "etcd-no-space",
+      what: "etcd has reached its space quota, and refuses writes",
+      evidence,
+      fix: RECOVER,
+    };
   }
   return undefined;
 }
@@ -31,6 +50,7 @@ export function quorumFault(host: HostState): HostFault | undefined {
     cause: "etcd-no-quorum",
     what: "etcd runs but has no leader: most members are down, or cannot be reached",
     evidence: health ? [`health: ${health}`] : logLines(host, "log etcd"),
+    fix: RECOVER,
   };
 }
 
@@ -40,5 +60,6 @@ export function apiServerFault(host: HostState): HostFault | undefined {
     cause: "api-server-down",
     what: "kube-apiserver is not running",
     evidence: logLines(host, "log kube-apiserver"),
+    fix: RECOVER,
   };
 }

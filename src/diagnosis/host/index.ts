@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../kube/object.ts";
 import { oneLine, some } from "../../readiness/fields.ts";
 import { NODES } from "../../readiness/kinds.ts";
+import { inTurn } from "../commands.ts";
 import type { Cause, Lead } from "../lead.ts";
 import type { Scene } from "../scene.ts";
 import { certificateFault } from "./certificates.ts";
@@ -75,7 +76,7 @@ export const hostCauses: Cause = (scene) => {
       group.map(({ host }) => host),
       5,
     );
-    const { cause, evidence, fix } = first.fault;
+    const { cause, evidence } = first.fault;
     // A second fault of one host has no node left to claim, and is told all the same.
     const subjects = group
       .flatMap((found) => brokenNode(found, scene))
@@ -84,7 +85,7 @@ export const hostCauses: Cause = (scene) => {
       summary: `On ${where}, ${what}.`,
       chain: [...symptom, `on ${where}, ${what}`],
       evidence: evidence.map((line) => `${first.host}: ${line}`),
-      fix,
+      fix: inTurn(group.flatMap(({ fault }) => fault.fix ?? [])),
     };
     return [{ cause, key: what, subjects, root: true, clusterWide: true, tell: () => story }];
   });

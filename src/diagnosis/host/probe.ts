@@ -74,12 +74,13 @@ export class HostState {
   }
 
   /** Undefined if the host has no such unit. */
-  unit(name: string): { isActive: boolean; isEnabled: boolean; state: string } | undefined {
+  unit(name: string): { isActive: boolean; isEnabled: boolean; isMasked: boolean; state: string } | undefined {
     const fields = new Map(this.lines(`unit ${name}`).map((line) => line.split("=") as [string, string]));
     if (!["loaded", "masked"].includes(fields.get("LoadState") ?? "")) return undefined;
     return {
       isActive: fields.get("ActiveState") === "active",
       isEnabled: fields.get("UnitFileState") === "enabled",
+      isMasked: fields.get("LoadState") === "masked",
       state: `${fields.get("ActiveState")} (${fields.get("SubState")})`,
     };
   }

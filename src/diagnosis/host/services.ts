@@ -8,11 +8,12 @@ export function logLines(host: HostState, section: string): string[] {
 }
 
 export function unitFault(host: HostState, unit: string, cause: string, what: string): HostFault {
+  const unmask = host.unit(unit)?.isMasked ? `sudo systemctl unmask ${unit} && ` : "";
   return {
     cause,
     what,
     evidence: [`${unit}.service is ${host.unit(unit)?.state}`, ...logLines(host, `journal ${unit}`)],
-    fix: onHost(host.name, `sudo systemctl enable --now ${unit}`),
+    fix: onHost(host.name, `${unmask}sudo systemctl enable --now ${unit}`),
   };
 }
 

@@ -9,12 +9,11 @@ import {
   podQueries,
   podsOf,
   replicaSetOf,
+  revisionOf,
   type WorkloadSpec,
   type WorkloadStatus,
   wantedReplicas,
 } from "../workloads.ts";
-
-const revisionOf = (object?: KubeObject) => object?.metadata.annotations?.["deployment.kubernetes.io/revision"];
 
 function oldPods(object: KubeObject, around: Surroundings): number {
   const revision = revisionOf(object);

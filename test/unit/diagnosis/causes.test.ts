@@ -14,6 +14,7 @@ import {
   NONE_READY,
   node,
   object,
+  ownedBy,
   pod,
   pool,
   service,
@@ -224,6 +225,69 @@ test.each(CASES)("%s (%#) is the one finding", (cause, objects, words) => {
   expect(causes(findings)).toEqual([cause]);
   expect(JSON.stringify(findings)).toContain(words);
   expect(JSON.stringify(findings)).not.toMatch(/undefined|NaN/);
+  expect(findings[0].fix === undefined).toBe(["unexplained", "namespace-terminating"].includes(cause));
+});
+
+const mirror = { annotations: { "kubernetes.io/config.mirror": "x" } };
+const revision = (number) => ({ annotations: { "deployment.kubernetes.io/revision": number } });
+/** A Deployment at revision 2, with a crashing pod of this revision. */
+function rolledOut(number, reason) {
+  const conditions = [condition("Progressing", "True", reason)];
+  const top = workload("Deployment", "shop/api", { metadata: revision("2"), status: { ...NONE_READY, conditions } });
+  const owner = workload("ReplicaSet", "shop/api-1", {
+    metadata: { ...revision(number), ownerReferences: ownedBy(top) },
+  });
+  return [top, owner, pod("shop/api-1-x", { owner, labels: { app: "api" }, ...crashing() })];
+}
+const criO = node("w-1", notReady("container runtime is down"));
+criO[0].status.nodeInfo = { containerRuntimeVersion: "cri-o://1.28.2" };
+const drifted = node("w-1", {
+  labels: { "node-role.kubernetes.io/worker": "" },
+  annotations: {
+    "machineconfiguration.openshift.io/state": "Degraded",
+    "machineconfiguration.openshift.io/reason": "unexpected on-disk state validating against rendered-1",
+  },
+});
+const noSandbox = [web, webPod(0, waiting("ContainerCreating")), says("FailedCreatePodSandBox", "cni failed")];
+const plugin = workload("DaemonSet", "net/calico");
+
+test.each([
+  ["kubectl -n shop rollout undo deployment/api", rolledOut("2", "ReplicaSetUpdated")],
+  ["kubectl -n shop edit deployment/api", rolledOut("1", "ReplicaSetUpdated")],
+  ["kubectl -n shop edit deployment/api", rolledOut("2", "NewReplicaSetAvailable")],
+  ["kubectl -n shop replace --force -f CORRECTED-MANIFEST.yaml", pod("shop/bare", crashing())],
+  ["kubectl -n shop set image pod/bare main=IMAGE", pod("shop/bare", waiting("ErrImagePull"))],
+  [
+    /^ssh -t -- w-1 'sudoedit .* name: vip'/,
+    pod("kube-system/vip-w-1", { metadata: mirror, ...waiting("ErrImagePull") }),
+  ],
+  ["oc edit etcd.operator.openshift.io/cluster", pod("openshift-etcd/etcd-w-1", { metadata: mirror, ...crashing() })],
+  ["kubectl -n shop create serviceaccount web", refused('is forbidden: serviceaccount "web" not found')],
+  ["kubectl -n net delete pod/calico-x", [noSandbox, pod("net/calico-x", { hostNetwork: true, owner: plugin })]],
+  ["ssh -- w-1 'sudo systemctl restart crio'", criO],
+  [/^ssh -- w-1 .*; ssh -- w-2 /, ["w-1", "w-2"].map((name) => node(name, { silentFor: 120 }))],
+  [
+    "oc debug node/w-1 -- touch /host/run/",
+    [drifted, pool("worker", { status: { conditions: [condition("Degraded", "True")] } })],
+  ],
+])("the fix suits where the fault is kept: %s (%#)", (fix, objects) => {
+  expect(diagnose({ objects: cluster(objects) })[0].fix).toMatch(fix);
+});
+
+test("a request that a stranger made for a silent node is not why it is silent", () => {
+  const foreign = request("system:node:w-1");
+  foreign.spec = { ...foreign.spec, username: "someone", request: btoa(btoa("\x0fsystem:node:w-1")) };
+  const findings = diagnose({ objects: cluster(node("w-1", { silentFor: 900 }), foreign) });
+  expect(findings).toMatchObject([{ fix: "kubectl certificate approve CHECKED-REQUEST" }, { cause: "node-not-ready" }]);
+});
+
+test.each([
+  ["is Pending", waiting("ContainerCreating")],
+  ["is not Ready, and not needed", stuck({ state: { running: {} } })],
+])("a budget is not blamed for a pod that %s: the API evicts that", (_, state) => {
+  const spare = pod("shop/db-1", { owner: db, labels: { app: "db" }, nodeName: "w-2", ...state });
+  const findings = diagnose({ objects: cluster(guarded, spare, node("w-1"), node("w-2", { unschedulable: true })) });
+  expect(causes(findings)).not.toContain("blocking-budget");
 });
 
 test("A4: a Terminating namespace names the APIService, and no fix strips a finalizer", () => {

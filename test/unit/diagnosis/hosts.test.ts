@@ -91,6 +91,7 @@ test.each([
   ["clock-behind", { years: -1 }, "not valid yet"],
   ["etcd-down", { running: [], log: "wal: crc mismatch\n" }, "its data is damaged"],
   ["etcd-no-space", { health: '{"health":"false","reason":"ALARM NOSPACE"}' }, "space quota"],
+  ["etcd-corrupt", { health: '{"health":"false","reason":"ALARM CORRUPT"}' }, "keelhaul run restore"],
   ["etcd-no-quorum", { health: '{"health":"false","reason":"RAFT NO LEADER"}', running: ["etcd"] }, "no leader"],
   ["api-server-down", { running: ["etcd"] }, "kube-apiserver is not running"],
 ])("%s (%#) is the one finding", (cause, state, words) => {
@@ -98,6 +99,7 @@ test.each([
   expect(findings.map((finding) => finding.cause)).toEqual([cause]);
   expect(findings[0].chain[0]).toBe("the API does not answer: connection refused");
   expect(JSON.stringify(findings)).toContain(words);
+  expect(findings[0].fix).toMatch(/^(ssh|keelhaul) /);
 });
 
 test("members that are down are the cause of the lost quorum, and share a finding", () => {
@@ -112,6 +114,15 @@ test("members that are down are the cause of the lost quorum, and share a findin
     "On cp-2, cp-3, the container runtime, containerd, is not running.",
     "On w-1, SSH gets no answer, or is refused.",
   ]);
+  expect(findings[0].fix).toMatch(/^ssh -- cp-2 .*; ssh -- cp-3 /);
+});
+
+test("a masked unit is unmasked first", () => {
+  const output = probe({ down: "kubelet" }).output.replace(
+    "loaded\n|ActiveState=failed",
+    "masked\n|ActiveState=failed",
+  );
+  expect(findingsOn({ "cp-1": { output } })[0].fix).toContain("unmask kubelet && sudo systemctl enable --now kubelet");
 });
 
 test("a certificate that cannot be read is named", () => {
