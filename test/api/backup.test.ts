@@ -7,7 +7,7 @@ import { startSshd } from "../support/sshd.ts";
 import { etcdDir } from "../support/tools.ts";
 import { workspace } from "../support/workspace.ts";
 
-test("a backup of kubespray's files holds both authorities and the encryption key, and etcdutl reads it", async () => {
+test("a backup of kubespray's files holds both authorities and the encryption key, linked or not, and etcdutl reads it", async () => {
   const [bin, sshd] = await Promise.all([etcdDir(), startSshd()]);
   const space = workspace({
     "inventory.yaml": JSON.stringify({ kube_control_plane: { hosts: { cp: sshd.hostVars } } }),
@@ -35,7 +35,9 @@ test("a backup of kubespray's files holds both authorities and the encryption ke
   const { cert } = await makeCertificate(space.folder, "ca");
   await sshd.exec(`mkdir -p /etc/ssl/etcd/ssl /etc/kubernetes; cd /etc/kubernetes; mkdir ssl manifests tmp; ln -s ssl pki
     cp '${cert}' ssl/ca.crt; echo '${JSON.stringify(manifest)}' >manifests/kube-apiserver.yaml
-    touch ssl/ca.key ssl/old.db tmp/copy /etc/etcd.env /etc/ssl/etcd/ssl/ca-key.pem "/opt/my keys.yaml" /opt/audit`);
+    touch ssl/ca.key ssl/old.db tmp/copy /etc/etcd.env /etc/ssl/etcd/ssl/ca-key.pem "/opt/my keys.yaml" /opt/audit
+    mkdir /opt/etcd-keys; touch /opt/etcd-keys/peer.key /opt/sa.key; ln -s /opt/etcd-keys ssl/etcd; ln -s /opt/sa.key ssl/sa.key
+    ln -s circle ssl/circle`);
 
   const { code, output } = await space.keelhaul([
     "run",
@@ -55,8 +57,11 @@ test("a backup of kubespray's files holds both authorities and the encryption ke
       "etc/etcd.env",
       "etc/ssl/etcd/ssl/ca-key.pem",
       "opt/my keys.yaml",
+      "opt/etcd-keys/peer.key",
+      "opt/sa.key",
     ]),
   );
+  expect(names).toEqual([...new Set(names)]);
   expect(names.filter((name) => /old\.db|kubernetes\/tmp|audit/.test(name))).toEqual([]);
   await run(join(bin, "etcdutl"), ["snapshot", "restore", join(folder, "etcd.db"), "--data-dir", space.path("again")]);
 });

@@ -45,7 +45,13 @@ describe.skipIf(!hasHelm).each([3, 4])("helm %i", (major) => {
   test("a release is planned harmlessly, installed, left alone, upgraded with a diff, mended and gated", async () => {
     const space = workspace(FILES);
     const namespace = `helm-${major}`;
-    const env = { PATH: await pathWithHelm(major), KUBECONFIG: api.kubeconfig, HOME: space.folder };
+    // What the shell tells helm must not lead it away from the cluster of the run.
+    const env = {
+      PATH: await pathWithHelm(major),
+      KUBECONFIG: api.kubeconfig,
+      HOME: space.folder,
+      HELM_KUBECONTEXT: "another",
+    };
     const keelhaul = (verb, ...more) =>
       space.keelhaul(
         [

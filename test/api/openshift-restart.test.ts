@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { requestCertificate } from "../support/certificates.ts";
 import { condition, NODES } from "../support/openshift/client.ts";
 import {
   changesOf,
@@ -10,7 +11,7 @@ import {
   startOpenShift,
 } from "../support/openshift/index.ts";
 import { hasOutside } from "../support/outside.ts";
-import { run, until } from "../support/processes.ts";
+import { until } from "../support/processes.ts";
 import { workspace } from "../support/workspace.ts";
 
 const WORKERS = ["w-1", "w-2", "w-3"];
@@ -72,40 +73,8 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
   const cordoned = async () =>
     (await api.list(NODES)).filter(({ spec }) => spec.unschedulable).map(({ metadata }) => metadata.name);
 
-  async function ask(node, user, names = "") {
-    const options = "req -new -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null";
-    const extension = names ? ["-addext", `subjectAltName=${names}`] : [];
-    const pem = await run("openssl", [
-      ...options.split(" "),
-      "-subj",
-      `/O=system:nodes/CN=system:node:${node}`,
-      ...extension,
-    ]);
-    const name = `${node}-${names ? "serving" : "client"}`;
-    const spec = {
-      request: btoa(pem),
-      signerName: `kubernetes.io/${names ? "kubelet-serving" : "kube-apiserver-client-kubelet"}`,
-      usages: ["digital signature", names ? "server auth" : "client auth"],
-    };
-    const input = JSON.stringify({
-      apiVersion: "certificates.k8s.io/v1",
-      kind: "CertificateSigningRequest",
-      metadata: { name },
-      spec,
-    });
-    await cluster.server.kubectl(
-      "create",
-      "-f",
-      "-",
-      "--validate=false",
-      "--as",
-      user,
-      "--as-group",
-      "system:masters",
-      { input },
-    );
-    return name;
-  }
+  const ask = (node, user, names = "") =>
+    requestCertificate(cluster.server, { name: `${node}-${names ? "serving" : "client"}`, node, user, names });
   const signed = (name) => until(name, async () => (await api.get(`${CSRS}/${name}`)).status.certificate);
 
   test("a backup that fails stops the shutdown before any cordon", async () => {
@@ -128,6 +97,25 @@ describe.skipIf(!hasOutside)("openshift/shutdown and openshift/recover, with onl
     nodes.settings.starts = true;
     expect((await cli(["resume", "--yes"])).code).toBe(0);
     expect(nodes.commands).toHaveLength(1);
+  });
+
+  test("a step that ends deletes its own pods, and not those of one that runs beside it", async () => {
+    nodes.settings.starts = false;
+    const flow = "tasks: {slow: {on_nodes: [w-1], script: slow}, quick: {on_nodes: [w-2], script: quick}}";
+    const running = cluster.cliIn(workspace({ "flow.yaml": flow }))(["run", "flow.yaml", "--yes"]);
+    const waiting = async (node) =>
+      (await api.list(NODE_PODS)).find(
+        ({ spec, metadata, status }) =>
+          spec.nodeName === node && !metadata.deletionTimestamp && status.phase === "Pending",
+      );
+    await until("both pods", async () => (await waiting("w-1")) && waiting("w-2"));
+    const quick = `${NODE_PODS}/${(await waiting("w-2")).metadata.name}`;
+    await cluster.server.request("PATCH", `${quick}/status`, { status: { phase: "Succeeded" } });
+    await until("the quick pod to go", async () => (await cluster.server.request("GET", quick)).status === 404);
+    const slow = await waiting("w-1");
+    nodes.settings.starts = true;
+    expect(slow).toBeDefined();
+    expect((await running).code).toBe(0);
   });
 
   test("shutdown backs up, cordons, evicts within the budgets, and powers the masters off last", async () => {

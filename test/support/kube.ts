@@ -117,3 +117,14 @@ export function answer(response, status, body) {
   response.writeHead(status, { "content-type": "application/json" }).end(`${JSON.stringify(body)}\n`);
   return true;
 }
+
+export const NODE_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
+export const microTimeAgo = (milliseconds) => new Date(Date.now() - milliseconds).toISOString().replace("Z", "000Z");
+
+/** A Node whose lease outlasts the test, as if it had a kubelet. */
+export async function addLiveNode(server, name, ready = "True") {
+  const status = { conditions: [{ type: "Ready", status: ready }] };
+  await must(server, "POST", "/api/v1/nodes", { metadata: { name }, status });
+  const spec = { renewTime: microTimeAgo(0), leaseDurationSeconds: 3600 };
+  await must(server, "POST", NODE_LEASES, { metadata: { name }, spec });
+}

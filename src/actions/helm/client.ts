@@ -37,6 +37,19 @@ export interface Installed extends Release {
 
 /** Given no values, helm would otherwise keep the last release's. */
 const UPGRADE = "upgrade --install --reset-values";
+/** With these in the user's shell, helm would pass over the kubeconfig of this run. */
+const OTHER_CLUSTER = [
+  "CONTEXT",
+  "APISERVER",
+  "TOKEN",
+  "CAFILE",
+  "ASUSER",
+  "ASGROUPS",
+  "INSECURE_SKIP_TLS_VERIFY",
+  "TLS_SERVER_NAME",
+]
+  .map((name) => `HELM_KUBE${name}`)
+  .join(" ");
 const CHART = '"$RELEASE" "$CHART" ${REPO:+--repo "$REPO"} ${VERSION:+--version "$VERSION"} --values -';
 
 /** The helm binary on this machine, for one release. Values reach it on standard input. */
@@ -101,7 +114,7 @@ export class Helm {
     const local = this.context.pathOf(chart);
     const source = !repo && existsSync(local) ? local : chart;
     return {
-      script: `helm --namespace "$NAMESPACE" ${words}`,
+      script: `unset ${OTHER_CLUSTER}\nhelm --namespace "$NAMESPACE" ${words}`,
       env: { RELEASE: release, CHART: source, NAMESPACE: namespace, REPO: repo, VERSION: version, KUBE: kube },
       stdin: JSON.stringify(values),
       signal: this.context.signal,

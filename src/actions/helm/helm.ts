@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as isEqual } from "node:util";
 import { z } from "zod";
 import { type Change, defineAction, type ReadContext, type Result } from "../../action.ts";
+import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import { sha256 } from "../../kube/authority.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
@@ -59,7 +60,7 @@ async function installOf(spec: ReleaseSpec, context: ReadContext): Promise<Chang
 
 async function whenReady(spec: ReleaseSpec, context: ReadContext): Promise<Result> {
   const release = await new Helm(spec, context).installed();
-  if (!release) throw new Error(`the release ${spec.release} is gone`);
+  if (!release) throw new StepFailed(`the release ${spec.release} is gone`);
   const gate = await gateOf(spec, release, context);
   if (gate.targets.length > 0) await passGate(gate, context);
   return resultOf(release);

@@ -5,16 +5,17 @@ import { StepFailed } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/object.ts";
+import { formatSelector } from "../../kube/selector.ts";
 import { sha256Of } from "../../net/checksums.ts";
 import { counted, oneLine, specOf, statusOf } from "../../readiness/fields.ts";
 import { DAEMON_SETS, NODES, PODS } from "../../readiness/kinds.ts";
+import type { NodeStatus } from "../../readiness/nodes.ts";
 import { containersOf, isFinished, type PodSpec, type PodStatus } from "../../readiness/pods.ts";
 import { passGate } from "../kube/gating.ts";
 import { disrupting } from "./survey.ts";
 
 /** Its namespace admits privileged pods on any node, and every node has its image. */
 const DAEMON = { ...DAEMON_SETS, namespace: "openshift-machine-config-operator", name: "machine-config-daemon" };
-const RUN_LABEL = "keelhaul.io/on-nodes";
 
 /** A kubelet starts an unfinished pod again after a reboot, which must not power its node off a second time. */
 const SAME_BOOT =
@@ -36,12 +37,19 @@ interface Data {
 
 const digest = (text: string) => sha256Of(text).slice(0, 16);
 
+/** A step deletes only its own pods: another's may be running beside them. */
+const labelsOf = (given: Input, runId: string) => ({
+  "keelhaul.io/on-nodes": digest(runId),
+  "keelhaul.io/step": digest(JSON.stringify(given)),
+});
+
 /** A pod's command and variables would have `$(NAME)` filled in, and `$$` halved. */
 const literal = (text: string) => text.replaceAll("$", () => "$$");
 
-function podFor(node: KubeObject, image: string, { script, env }: Input, { key, runId }: ApplyContext): KubeObject {
+function podFor(node: KubeObject, image: string, given: Input, { key, runId }: ApplyContext): KubeObject {
+  const { script, env } = given;
   const nodeName = node.metadata.name;
-  const BOOT_ID = statusOf<{ nodeInfo: { bootID: string } }>(node).nodeInfo?.bootID ?? "";
+  const BOOT_ID = statusOf<NodeStatus>(node).nodeInfo?.bootID ?? "";
   const container = {
     name: "script",
     image,
@@ -58,7 +66,7 @@ function podFor(node: KubeObject, image: string, { script, env }: Input, { key, 
     metadata: {
       name: `keelhaul-${digest(`${runId} ${key} ${nodeName}`)}`,
       namespace: DAEMON.namespace,
-      labels: { [RUN_LABEL]: digest(runId) },
+      labels: labelsOf(given, runId),
     },
     spec: {
       nodeName,
@@ -75,7 +83,7 @@ function podFor(node: KubeObject, image: string, { script, env }: Input, { key, 
 
 function failureOf(pod: KubeObject): string[] {
   if (statusOf<PodStatus>(pod).phase !== "Failed") return [];
-  const { terminated } = (containersOf(pod)[0]?.state ?? {}) as { terminated?: { exitCode: number; message?: string } };
+  const terminated = containersOf(pod)[0]?.state?.terminated;
   const why = terminated ? `exited ${terminated.exitCode}: ${terminated.message ?? ""}` : "was not started";
   return [`on ${specOf<PodSpec>(pod).nodeName} the script ${oneLine(why)}`];
 }
@@ -119,9 +127,14 @@ export const onNodes = defineAction<Input, Data>({
     detail: script,
     disruptions: kind && disrupting(kind, nodes),
   }),
-  async inspect({ on_nodes: names }, context) {
+  async inspect(given, context) {
+    const names = given.on_nodes;
     if (names.length === 0) return { state: "right" };
-    const pods = { kind: "Pod", namespace: DAEMON.namespace, selector: `${RUN_LABEL}=${digest(context.runId)}` };
+    const pods = {
+      kind: "Pod",
+      namespace: DAEMON.namespace,
+      selector: formatSelector({ matchLabels: labelsOf(given, context.runId) }),
+    };
     const undo = {
       title: "delete the pods on the nodes",
       step: { delete: { ...pods, wait: false } },

@@ -13,15 +13,14 @@ import { keyHashes } from "../../kube/authority.ts";
 import { matchNode } from "../../kube/match-node.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { pending, poll } from "../../poll.ts";
-import { specOf, statusOf } from "../../readiness/fields.ts";
+import { conditionOf, specOf } from "../../readiness/fields.ts";
+import { NODE_LEASES, NODES } from "../../readiness/kinds.ts";
+import type { LeaseSpec } from "../../readiness/leases.ts";
+import { addressesOf, isControlPlane } from "../../readiness/nodes.ts";
 import { suggest } from "../../source/suggest.ts";
 
 /** Two missed heartbeats. */
 const SILENT_FOR = 20_000;
-const CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane";
-
-const addressesOf = (node?: KubeObject) =>
-  (node ? (statusOf<{ addresses: { address: string }[] }>(node).addresses ?? []) : []).map(({ address }) => address);
 
 /** The host and its Node, either of which may be missing. */
 async function identify(name: string, nodes: KubeObject[], context: ReadContext) {
@@ -41,18 +40,25 @@ async function identify(name: string, nodes: KubeObject[], context: ReadContext)
   throw new StepFailed(`${name} is no node of the inventory or the cluster${hint ? ` (${hint})` : ""}`);
 }
 
-/** Deleting the Node of a kubelet that is only out of our reach would start its pods a second time elsewhere. */
-async function requireDead(name: string, silence: string, context: ReadContext): Promise<void> {
-  const lease = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace: "kube-node-lease", name };
-  let first: string | undefined;
+/**
+ * Deleting the Node of a kubelet that is only out of our reach would start its pods a second time elsewhere.
+ * A lease carries its node's own time, which may be wrong, so its age counts only once the Node is marked silent too.
+ */
+async function requireDead(node: KubeObject, silence: string, context: ReadContext): Promise<void> {
+  const { name } = node.metadata;
+  const isMarked = conditionOf(node, "Ready")?.status === "Unknown";
+  let first: { renewed: string; seen: number } | undefined;
   async function check() {
-    const found = await new Api(context).get(lease);
-    const renewed = found && specOf<{ renewTime: string }>(found).renewTime;
-    if (!renewed || (context.kube.now() ?? Date.now()) - Date.parse(renewed) > SILENT_FOR) return undefined;
-    if (renewed !== (first ??= renewed)) {
+    const lease = await new Api(context).get({ ...NODE_LEASES, name });
+    const renewed = lease && specOf<LeaseSpec>(lease).renewTime;
+    if (!renewed) return undefined;
+    first ??= { renewed, seen: Date.now() };
+    if (renewed !== first.renewed) {
       throw new Refused(`${name} is running, but cannot be stopped from here: ${silence}. Mend that, or power it off.`);
     }
-    return context.planning ? undefined : pending("its last heartbeat is recent");
+    const age = isMarked ? (context.kube.now() ?? Date.now()) - Date.parse(renewed) : 0;
+    const isSilent = Math.max(age, Date.now() - first.seen) > SILENT_FOR;
+    return isSilent || context.planning ? undefined : pending("it may yet send a heartbeat");
   }
   const progress = (reason: string) => context.progress(reason);
   await poll(check, { what: `${name} to prove dead`, signal: context.signal, interval: 1000, progress });
@@ -94,16 +100,15 @@ export const canRemove = defineAction<{ can_remove: string }>({
 
   async inspect({ can_remove: name }, context) {
     const { inventory } = context;
-    const { host, node, silence } = await identify(name, await new Api(context).list({ kind: "Node" }), context);
+    const { host, node, silence } = await identify(name, await new Api(context).list(NODES), context);
     if (host && !silence) await requireOurs(host, context);
-    const names = [name, ...(host ? [host.name, host.address] : []), ...addressesOf(node)];
-    const isControlPlane =
-      node?.metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined ||
-      inventory.groups.get("control_plane")?.some((each) => each === host);
-    if (isControlPlane) await requireAnotherApi(name, host, context);
+    const names = [name, ...(host ? [host.name, host.address] : []), ...(node ? addressesOf(node) : [])];
+    const servesApi =
+      (node && isControlPlane(node)) || inventory.groups.get("control_plane")?.some((each) => each === host);
+    if (servesApi) await requireAnotherApi(name, host, context);
 
     let peerUrl = "";
-    if (isControlPlane || stateHosts(inventory).some((each) => each === host)) {
+    if (servesApi || stateHosts(inventory).some((each) => each === host)) {
       const find = host && !silence ? await memberOfHost(context, host.name) : undefined;
       const status = await new Etcd(context).status();
       const [member, other] = find ? [find(status)] : membersKnownAs(status, names);
@@ -112,8 +117,8 @@ export const canRemove = defineAction<{ can_remove: string }>({
       if (reason) throw new Refused(reason);
       peerUrl = member?.peer_urls[0] ?? "";
     }
-    if (isControlPlane && node) await requireOtherEndpoint(name, names, context);
-    if (node && silence) await requireDead(node.metadata.name, silence, context);
+    if (servesApi && node) await requireOtherEndpoint(name, names, context);
+    if (node && silence) await requireDead(node, silence, context);
 
     const outputs = { host: host?.name ?? "", node: node?.metadata.name ?? "", answers: !silence, peer_url: peerUrl };
     return { state: "right", note: silence && `it is taken for dead: ${silence}`, result: { outputs } };

@@ -1,3 +1,6 @@
+import { WORK_DIR } from "../../upgrade/target.ts";
+
+// What a broken-off upgrade set aside holds a key, and would be rolled back onto the host's next cluster.
 const SHARED = `KUBELET_DATA=/var/lib/kubelet
 # Each of these is emptied, not removed, since it may be a disk of its own.
 folders() { printf '%s\\n' /etc/kubernetes "$KUBELET_DATA" /var/lib/cni /var/log/pods /var/log/containers; }
@@ -6,7 +9,8 @@ doomed() {
     [ ! -d "$folder" ] || find "$(readlink -f "$folder")" -mindepth 1 -maxdepth 1 ! -name lost+found
   done
   for path in \${ETCD_DATA:+"$ETCD_DATA"/member "$ETCD_DATA"/member.* "$ETCD_DATA"/keelhaul-restore-*} \\
-    /etc/cni/net.d/* /etc/keelhaul/pod-routes /etc/keelhaul/node \${ETCD_UNIT:+/etc/etcd.env /etc/ssl/etcd}; do
+    /etc/cni/net.d/* /etc/keelhaul/pod-routes /etc/keelhaul/node ${WORK_DIR} \\
+    \${ETCD_UNIT:+/etc/etcd.env /etc/ssl/etcd}; do
     case $path in *podman* | *nerdctl*) continue ;; esac
     [ ! -e "$path" ] || echo "$(readlink -f "\${path%/*}")/\${path##*/}"
   done
