@@ -1,6 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import { within } from "../async.ts";
+import { delay, within } from "../async.ts";
 import { messageOf, StepFailed } from "../errors.ts";
 import { isTimeout, isUnreachable } from "../poll.ts";
 import type { Connection } from "./connection.ts";
@@ -91,7 +90,7 @@ export class Detached {
       } catch (error) {
         if (signal.aborted) throw await this.stop(name, command);
         if (!(error instanceof Dropped) && !(sent && isUnreachable(error))) throw error;
-        if (sent) await sleep(RECONNECT_PAUSE, undefined, { signal }).catch(() => {});
+        if (sent) await delay(RECONNECT_PAUSE, signal);
         sent = true;
       }
     }

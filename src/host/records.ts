@@ -93,10 +93,10 @@ rm -f "$kh_record.out" "$kh_record.err" "$kh_record"`;
 export const forgetRunScript = (run: string): string => `${FOLDER}
 rm -rf "$kh_runs"/${quote(run)}`;
 
-/** Prints the run and the process group of each command that is still running, other than those of $RUN. */
-export const OTHER_RUNS_SCRIPT = `${FOLDER}; ${READ}
+/** Prints the run and the process group of each command that is still running. */
+export const RUNNING_SCRIPT = `${FOLDER}; ${READ}
 for kh_record in "$kh_runs"/*/*; do
-  case $kh_record in *.out | *.err | "$kh_runs/$RUN"/*) continue ;; esac
+  case $kh_record in *.out | *.err) continue ;; esac
   [ -f "$kh_record" ] && kh_read || continue
   if [ "$kh_state" = started ] && ! flock -n "$kh_record" true; then kh_run=\${kh_record%/*}; echo "\${kh_run##*/} $kh_value"; fi
 done`;

@@ -22,7 +22,7 @@ export class History {
   identity?: string;
   readonly finished = new Map<string, Pick<EventOf<"step-finished">, "status" | "result" | "withheld">>();
   /** Changes that were begun and whose end is not known. */
-  readonly open = new Map<string, { try: number; memo?: unknown }>();
+  readonly open = new Map<string, { try: number; memo?: unknown; host?: string }>();
   readonly tries = new Map<string, number>();
   readonly decisions = new Map<string, unknown>();
   /** Steps on one host that did not end well. */
@@ -62,7 +62,7 @@ export class History {
       case "host-finished":
         return void this.brokenLanes[event.status === "done" ? "delete" : "add"](laneKey(event.key, event.host));
       case "intent":
-        this.open.set(event.key, { try: event.try, memo: event.memo });
+        this.open.set(event.key, { try: event.try, memo: event.memo, host: event.host });
         this.tries.set(event.key, event.try);
         this.finished.delete(event.key);
         return addWithParents(this.touched, event.key);

@@ -147,10 +147,10 @@ class ClusterLock implements Lock {
 
   private async outwaitOldRuns(signal: AbortSignal): Promise<void> {
     if (this.clearOfOldCommands) return;
-    const { controlPlanes, otherHosts = [] } = this.options;
+    const { controlPlanes, otherHosts = [], holder, say } = this.options;
     const answering = controlPlanes.filter((_, index) => this.hosts[index]?.held);
     const shells = this.tookOver ? [...controlPlanes, ...otherHosts] : answering;
-    await outwaitOldCommands(shells, this.options, LONGEST_PAUSE, signal);
+    await outwaitOldCommands(shells, { counts: (run) => run !== holder.run, say }, signal);
     this.clearOfOldCommands = true;
   }
 

@@ -1,29 +1,36 @@
 import { within } from "../async.ts";
 import { formatDuration } from "../duration.ts";
 import { Refused } from "../errors.ts";
-import { OTHER_RUNS_SCRIPT } from "../host/records.ts";
+import { RUNNING_SCRIPT } from "../host/records.ts";
 import type { HostReader } from "../host/types.ts";
 import { isTimeout, isUnreachable, pending, poll } from "../poll.ts";
 import type { LockOptions } from "./types.ts";
 
+const PATIENCE = 15 * 60_000;
+
+interface Options extends Pick<LockOptions, "say"> {
+  counts(this: void, run: string): boolean;
+  patience?: number;
+}
+
 /**
- * Waits until no other run has a detached command on these hosts. One that cannot be reached is passed over.
+ * Waits until no run that `counts` has a detached command on these hosts. One that cannot be reached is passed over.
  * A command's own deadline died with its run, so after `patience` this refuses.
  */
 export async function outwaitOldCommands(
   shells: HostReader[],
-  { holder, say }: Pick<LockOptions, "holder" | "say">,
-  patience: number,
+  { counts, say, patience = PATIENCE }: Options,
   outer: AbortSignal,
 ): Promise<void> {
   async function outwait(shell: HostReader, signal: AbortSignal): Promise<void> {
     let reason: string | undefined;
     async function check() {
-      const command = { script: OTHER_RUNS_SCRIPT, env: { RUN: holder.run }, bare: true, signal };
+      const command = { script: RUNNING_SCRIPT, bare: true, signal };
       const result = await shell.probe(command).catch((error: unknown) => {
         if (reason || !isUnreachable(error)) throw error;
       });
-      const [, run, group] = /^(.+) (\d+)$/m.exec(result?.stdout ?? "") ?? [];
+      const running = [...(result?.stdout ?? "").matchAll(/^(.+) (\d+)$/gm)];
+      const [, run, group] = running.find(([, id = ""]) => counts(id)) ?? [];
       if (!run) return undefined;
       const found = `a command of run ${run} is still running on ${shell.host.name}, as process group ${group}`;
       if (found !== reason) say(`Waiting: ${found}`, { urgent: true });

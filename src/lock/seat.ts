@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { abortable, within } from "../async.ts";
+import { abortable, delay, within } from "../async.ts";
 import { messageOf } from "../errors.ts";
 import { isTimeout, isUnreachable } from "../poll.ts";
 import { type Claim, EXPIRY, hasExited, HEARTBEAT } from "./claim.ts";
@@ -91,7 +90,7 @@ export class Seat {
       answered();
       if (this.deadRival()) this.askNow();
       const pause = this.answer?.state === "taken" ? CONTESTED_PAUSE : HEARTBEAT;
-      await sleep(pause, undefined, { signal: this.pause.signal }).catch(() => {});
+      await delay(pause, this.pause.signal);
     }
   }
 

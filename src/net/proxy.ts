@@ -1,18 +1,14 @@
-import { BlockList, isIP } from "node:net";
+import { isIP } from "node:net";
 import { StepFailed } from "../errors.ts";
+import { inSubnet } from "./subnet.ts";
 
 export const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "");
 export const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80));
 
-const family = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
-
 function inRange(address: string, range: string): boolean {
   const [network = "", length] = range.split("/");
   const bits = isIP(network) === 6 ? 128 : 32;
-  if (!isIP(address) || !(Number(length ?? bits) <= bits)) return false;
-  const list = new BlockList();
-  list.addSubnet(network, Number(length ?? bits), family(network));
-  return list.check(address, family(address));
+  return isIP(address) !== 0 && Number(length ?? bits) <= bits && inSubnet(address, `${network}/${length ?? bits}`);
 }
 
 function exempts(entry: string, url: URL): boolean {

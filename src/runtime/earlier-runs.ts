@@ -4,6 +4,16 @@ import { History } from "../journal/history.ts";
 import type { OpenRun, RunStore } from "../journal/store.ts";
 import { type Cluster, isOnCluster } from "./leftovers.ts";
 
+/** A journal that is damaged or in use must not stand in the way of a rescue; every command lists it. */
+function passingOver<T>(read: () => T[]): T[] {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof InvalidInput || error instanceof Refused) return [];
+    throw error;
+  }
+}
+
 /** Opens the journals of other runs that have undos left on this cluster, so that settling one is recorded there. */
 export class EarlierRuns {
   private readonly store: RunStore;
@@ -15,19 +25,19 @@ export class EarlierRuns {
 
   /** Those not given before. */
   async open(cluster: () => Promise<Cluster>): Promise<EarlierRun[]> {
-    const waiting = () => this.store.withLeftovers().filter((id) => !this.opened.has(id));
-    if (waiting().length === 0) return [];
-    const here = await cluster();
-    return waiting().flatMap((id) => {
-      try {
-        const history = new History(this.store.read(id));
-        return isOnCluster(history, here) ? [this.take(id, history)] : [];
-      } catch (error) {
-        // A journal that is damaged or in use must not stand in the way of a rescue; every command lists it.
-        if (error instanceof InvalidInput || error instanceof Refused) return [];
-        throw error;
-      }
-    });
+    if (this.waiting().length === 0) return [];
+    return this.peek(await cluster()).flatMap(({ id, history }) => passingOver(() => [this.take(id, history)]));
+  }
+
+  /** The same, only read. */
+  peek(cluster: Cluster): { id: string; history: History }[] {
+    return this.waiting()
+      .flatMap((id) => passingOver(() => [{ id, history: new History(this.store.read(id)) }]))
+      .filter(({ history }) => isOnCluster(history, cluster));
+  }
+
+  private waiting(): string[] {
+    return this.store.withLeftovers().filter((id) => !this.opened.has(id));
   }
 
   private take(id: string, history: History): EarlierRun {

@@ -7,14 +7,16 @@ import { Refused } from "../errors.ts";
 import { History } from "../journal/history.ts";
 import { type OpenRun, RunStore } from "../journal/store.ts";
 import { createLock } from "../lock/lock.ts";
+import type { LockOptions } from "../lock/types.ts";
 import { portablePath } from "../workflow/sources.ts";
 import { type Connections, type ConnectOptions, connect, hasCluster, identify, worldOf } from "./connections.ts";
 import { EarlierRuns } from "./earlier-runs.ts";
 import type { Job } from "./job.ts";
+import { outwaitKilledCommands } from "./killed-commands.ts";
 import { tasksOf } from "./plan.ts";
 
 export interface RunOptions extends Pick<ConnectOptions, "askPassword"> {
-  /** Called after the event is in the journal. Only a note on a wait for the lock can precede `run-started`. */
+  /** Called after the event is in the journal. Only a note on a wait for a killed run can precede `run-started`. */
   onEvent?(this: void, event: RunEvent): void;
   /** Aborting stops the run and runs its undos. */
   signal?: AbortSignal;
@@ -72,6 +74,10 @@ export async function sit(job: Job, plan: SittingPlan, options: RunOptions): Pro
     if (sitting) sitting.emit(note);
     else early.push(note);
   };
+  const sayOfLock: LockOptions["say"] = (text, how) => {
+    if (how?.urgent && !sitting) onEvent({ type: "note", kind: "info", text, time: Date.now() });
+    else say(text);
+  };
   const connections = connect(job, { askPassword: options.askPassword, say }, id);
   const lock = createLock({
     holder: { run: id, workflow: job.workflow.name, user, machine: hostname() },
@@ -81,10 +87,7 @@ export async function sit(job: Job, plan: SittingPlan, options: RunOptions): Pro
       .map((host) => connections.hosts.reader(host)),
     kube: hasCluster(job, connections) ? connections.cluster.writer : undefined,
     force: options.forceLock ?? false,
-    say(text, { urgent } = { urgent: false }) {
-      if (urgent && !sitting) onEvent({ type: "note", kind: "info", text, time: Date.now() });
-      else say(text);
-    },
+    say: sayOfLock,
   });
 
   let identity: string | undefined;
@@ -104,6 +107,9 @@ export async function sit(job: Job, plan: SittingPlan, options: RunOptions): Pro
   try {
     const [learnt, locked] = await Promise.allSettled([learnIdentity(), job.workflow.changes && lock.acquire(signal)]);
     for (const result of [learnt, locked]) if (result.status === "rejected") throw result.reason;
+    const here = { identity, inventory: job.invocation.inventory };
+    const owing = kind === "undo" ? [history] : earlier.peek(here).map((run) => run.history);
+    await outwaitKilledCommands(owing, job, connections, sayOfLock, signal);
     await plan.check?.(connections);
     journal ??= store.open(id, snapshotOf(job));
     if (kind === "resume") store.saveSources(id, snapshotOf(job));

@@ -59,6 +59,20 @@ test("U2: after kill -9 every command shows what is owed, and resume attaches to
   expect((await run.keelhaul(["runs"])).output).not.toContain("owed");
 });
 
+test.each([[["undo"]], [["run", "other.yaml", "--yes"]]])(
+  "after kill -9, %j puts nothing back until the command that was left running has ended",
+  async (command) => {
+    const run = await held({ "other.yaml": "steps: [{note: only reads}]" });
+    run.child.kill("SIGKILL");
+    await run.ended;
+    const next = run.start(command);
+    await until("it to wait", () => next.seen.stdout.includes("is still running on localhost"));
+    run.write("go", "");
+    expect((await next.ended).code).toBe(0);
+    expect(run.lines("log")).toEqual(["start", "end", "undo"]);
+  },
+);
+
 test("with no terminal, approve parks with exit 5, and a run without --yes is refused", async () => {
   const space = workspace({
     "flow.yaml": "steps: [{approve: Sure?}, {hosts: localhost, run: 'touch \"$HERE/done\"'}]",

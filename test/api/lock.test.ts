@@ -111,12 +111,7 @@ steps:
   giveUp.abort(new Error("interrupted"));
   expect((await waiting).message).toBe("interrupted");
 
-  const impatient = outwaitOldCommands(
-    other.controlPlanes,
-    { holder: { run: other.run }, say() {} } as any,
-    2000,
-    never,
-  );
+  const impatient = outwaitOldCommands(other.controlPlanes, { counts: () => true, say() {}, patience: 2000 }, never);
   expect(await refusal(impatient)).toMatch(/after 2s, a command of run .* on cp-0, as process group \d+/);
 
   const next = space.start(["run", "flow.yaml", "-i", "inventory.yaml", "--yes"]);
