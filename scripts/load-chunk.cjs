@@ -1,6 +1,6 @@
 // Shipped as dist/load-chunk.js. Loads the bundle's chunks with the code that build.js compiled for them.
 const { readFileSync } = require("node:fs");
-const { join } = require("node:path");
+const path = require("node:path");
 const { Script } = require("node:vm");
 
 const chunks = new Map();
@@ -8,7 +8,7 @@ const chunks = new Map();
 function loadChunk(name) {
   if (!name.startsWith("./")) return require(name);
   if (!chunks.has(name)) {
-    const filename = join(__dirname, name);
+    const filename = path.join(__dirname, name);
     // Under another version of Node, V8 ignores the cache and compiles the text.
     const cachedData = readFileSync(`${filename}.cache`);
     const run = new Script(readFileSync(filename, "utf8"), { filename, cachedData }).runInThisContext();
