@@ -1,4 +1,5 @@
 import { print, printJson, printTable } from "../report/print.ts";
+import { shorten } from "../report/text.ts";
 import { createLoader } from "../runtime/job.ts";
 import { builtInNames } from "../workflow/sources.ts";
 import type { Workflow } from "../workflow/types.ts";
@@ -27,7 +28,7 @@ const list: Handler = async ([only], flags) => {
     const rows = first.params.map(({ name, type, choices, required, default: value, description = "" }) => [
       name,
       choices?.map(String).join("|") ?? type,
-      required ? "(required)" : (JSON.stringify(value) ?? "").replace(/(?<=^.{39}).{2,}/, "…"),
+      required ? "(required)" : shorten(JSON.stringify(value) ?? "", 40),
       description,
     ]);
     printTable(["PARAMETER", "TYPE", "DEFAULT", "DESCRIPTION"], rows);

@@ -4,9 +4,11 @@ import { clean, hang, indent, linesOf, oneLine, paragraphs } from "./text.ts";
 
 export const causeLabel = ({ cause }: Finding): string => (cause === "unexplained" ? "Unexplained" : "Root cause");
 
+export const field = (label: string, lines: string[]): string[] =>
+  lines.length > 0 ? hang(dim(label.padEnd(10)), lines) : [];
+
 function findingLines(finding: Finding): string[] {
   const { cause, summary, chain, evidence, fix } = finding;
-  const field = (label: string, lines: string[]) => (lines.length > 0 ? hang(dim(label.padEnd(10)), lines) : []);
   const links = chain.map((link, index) => (index === 0 ? oneLine(link) : `→ ${oneLine(link)}`));
   const proof = evidence.flatMap((item) => hang("- ", linesOf(clean(item))));
   const rule = cause === "unexplained" ? "" : ` ${dim(`[${oneLine(cause)}]`)}`;

@@ -30,12 +30,14 @@ const label = ({ verdict }: Verdict) => (verdict === "ready" ? green : verdict =
 export function createGateReporter(format: string) {
   let latest: GateProgress | undefined;
   let timer: NodeJS.Timeout | undefined;
+  let said: string | undefined;
   let causes = "";
 
   function show(): void {
     timer = undefined;
     const { text = "", findings = [] } = latest ?? {};
-    printError(`${dim("waiting")} ${oneLine(text)}`);
+    if (text !== said) printError(`${dim("waiting")} ${oneLine(text)}`);
+    said = text;
     const now = findings.map(({ summary }) => summary).join();
     if (now !== causes && findings.length > 0) printError(formatFindings(findings));
     causes = now;

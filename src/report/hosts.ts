@@ -73,9 +73,12 @@ export const hostsOf = (things: { host?: string }[], most?: number): string =>
 
 /** The text without what is bound to differ from host to host, for telling whether two hosts say the same. */
 export function withoutHost(text: string, host: string | undefined): string {
-  const masked = text.replace(/\b\d{1,3}(\.\d{1,3}){3}\b/g, "\0");
-  return host ? replaceHost(masked, host, "\0") : masked;
+  return host ? replaceHost(text.replace(/\b\d{1,3}(\.\d{1,3}){3}\b/g, "\0"), host, "\0") : text;
 }
+
+/** The same for one step on each of its hosts. */
+export const stepKey = ({ task, title, host }: Titled & { task: string }): string =>
+  `${task}\n${withoutHost(title, host)}`;
 
 function replaceHost(text: string, host: string, by: string): string {
   const isNamePart = (character = "") => /[A-Za-z0-9]/.test(character);

@@ -9,7 +9,7 @@ export const LEFTOVER_HEADINGS = { owed: "Still owed (not put back)", kept: "Kep
 export function describeLeftovers(leftovers: Leftover[], state: Leftover["state"]): { what: string; why: string }[] {
   const groups = groupBy(
     leftovers.filter((leftover) => leftover.state === state),
-    ({ run, title, why, host }) => (host ? withoutHost(`${run}\n${title}\n${why}`, host) : `${run} ${title} ${why}`),
+    ({ run, title, why, host }) => withoutHost(`${run}\n${title}\n${why}`, host),
   );
   return [...groups.values()].map((group) => {
     const [{ run, why }] = group;

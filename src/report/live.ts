@@ -34,7 +34,7 @@ export class LiveView {
     if ("task" in event) (this.rows.get(event.task ?? "") ?? this.rows.get(OUTSIDE_TASKS))?.event(event);
     if (event.type === "undo-finished" && event.status === "done") this.undone.push(event);
     if (event.type === "step-stopped") this.stopping = event.reason;
-    this.lines.push(...this.lasting(event));
+    for (const line of this.lasting(event)) this.lines.push(line);
     if (event.type === "task-finished") {
       this.tellUndone(event.task);
       this.rows.delete(event.task);
@@ -98,7 +98,7 @@ export class LiveView {
 
   private tellUndone(task?: string): void {
     const isDue = (undo: { task: string }) => task === undefined || undo.task === task;
-    const groups = groupBy(this.undone.filter(isDue), ({ title, host }) => (host ? withoutHost(title, host) : title));
+    const groups = groupBy(this.undone.filter(isDue), ({ title, host }) => withoutHost(title, host));
     this.undone = this.undone.filter((undo) => !isDue(undo));
     for (const group of groups.values()) {
       const [title, hosts] = [sharedTitle(group), hostsOf(group)];

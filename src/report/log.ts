@@ -1,7 +1,7 @@
 import { formatDuration } from "../duration.ts";
-import type { EventOf, RunEvent, StepRef } from "../engine/events.ts";
+import type { EventOf, RunEvent } from "../engine/events.ts";
 import { causeLabel } from "./findings.ts";
-import { withoutHost } from "./hosts.ts";
+import { stepKey } from "./hosts.ts";
 import { print } from "./print.ts";
 import { clean, hang, linesOf, oneLine } from "./text.ts";
 
@@ -23,8 +23,6 @@ interface OpenStep {
   progress?: string;
   causes?: string;
 }
-
-const throttleKey = ({ task, title, host }: StepRef) => `${task}\n${host ? withoutHost(title, host) : title}`;
 
 /** Plain timestamped lines, for a pipe or a file. */
 export class RunLog {
@@ -104,7 +102,7 @@ export class RunLog {
   private progress(event: EventOf<"progress">): void {
     const step = this.steps.get(event.key) ?? { since: event.time, gate: false, undo: true };
     this.steps.set(event.key, step);
-    const key = throttleKey(event);
+    const key = stepKey(event);
     // A gate says at once what it waits for. A download that ends soon says nothing.
     const throttle = this.throttles.get(key) ?? { quietUntil: step.gate ? 0 : event.time + PROGRESS_EVERY };
     this.throttles.set(key, throttle);

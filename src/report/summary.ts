@@ -1,6 +1,6 @@
 import { formatDuration } from "../duration.ts";
 import type { EventOf, Failure } from "../engine/events.ts";
-import { formatFindings } from "./findings.ts";
+import { field, formatFindings } from "./findings.ts";
 import { hostsOf, sharedTitle } from "./hosts.ts";
 import { formatLeftovers } from "./leftovers.ts";
 import { noteLines } from "./notes.ts";
@@ -15,7 +15,6 @@ const block = (text: string) => (text ? [text] : []);
 
 function failureLines(group: [Failure, ...Failure[]]): string[] {
   const [{ task, source, message, command, exit, output, findings = [], tolerated }] = group;
-  const field = (label: string, lines: string[]) => (lines.length > 0 ? hang(dim(label.padEnd(10)), lines) : []);
   const script = command ? linesOf(reveal(command)) : [];
   const printed = output?.trim() ? linesOf(clean(output)) : [];
   const hosts = hostsOf(group);

@@ -2,9 +2,9 @@ import { formatDuration } from "../duration.ts";
 import type { RunEvent, StepRef } from "../engine/events.ts";
 import type { Finding } from "../errors.ts";
 import { causeLabel } from "./findings.ts";
-import { hostsOf, sharedTitle, withoutHost } from "./hosts.ts";
+import { hostsOf, sharedTitle, stepKey } from "./hosts.ts";
 import { bold, cyan, dim, red, yellow } from "./style.ts";
-import { count, groupBy, oneLine } from "./text.ts";
+import { count, groupBy, oneLine, shorten } from "./text.ts";
 
 const STEPS_SHOWN = 3;
 const FINDINGS_SHOWN = 2;
@@ -78,12 +78,12 @@ export class TaskRow {
 
   /** The running steps, oldest first, each with its hosts and what it waits for. */
   details(width: number): string[] {
-    const groups = [...groupBy(this.steps.values(), ({ title, host }) => withoutHost(title, host)).values()];
+    const groups = [...groupBy(this.steps.values(), stepKey).values()];
     const shown = groups.slice(0, STEPS_SHOWN).flatMap((group) => {
       const { gate, host, text, findings = [] } = group.find((step) => step.text) ?? group[0];
       const hosts = hostsOf(group, 3);
       const whose = host && group.some((step) => step.text !== text) ? `${host}: ` : "";
-      const short = (line: string) => (line.length > 2 * width ? `${line.slice(0, 2 * width - 1)}…` : line);
+      const short = (line: string) => shorten(line, 2 * width);
       return [
         `${short(oneLine(sharedTitle(group)))}${hosts && dim(` on ${oneLine(hosts)}`)}`,
         ...(text ? [`${gate ? yellow("waiting: ") : ""}${short(oneLine(whose + text))}`] : []),

@@ -28,6 +28,9 @@ export function toJson(value: unknown, spaces?: number): string {
   return (JSON.stringify(value, null, spaces) ?? "null").replace(UNSAFE, (character) => `\\u${codeOf(character)}`);
 }
 
+export const shorten = (text: string, most: number): string =>
+  text.length > most ? `${text.slice(0, most - 1)}…` : text;
+
 export const linesOf = (text: string): string[] => text.trimEnd().split("\n");
 
 export const indent = (lines: string[], by = "  "): string[] => lines.map((line) => (line ? by + line : line));

@@ -1,5 +1,5 @@
 import type { PlanLine, PlanState } from "../../engine/plan-types.ts";
-import { hostsOf, sharedTitle, withoutHost } from "../hosts.ts";
+import { hostsOf, sharedTitle, stepKey, withoutHost } from "../hosts.ts";
 import { taskViews } from "../plan-view.ts";
 import { count, groupBy } from "../text.ts";
 import { stepEntry } from "./entries.ts";
@@ -35,7 +35,7 @@ export function changes({ tasks, spans }: History): Content {
 
 export function undone({ spans }: History): Content {
   const done = spans.filter(({ kind, status }) => kind === "undo" && status === "changed");
-  const groups = groupBy(done, ({ task, title, host }) => `${task}\n${host ? withoutHost(title, host) : title}`);
+  const groups = groupBy(done, stepKey);
   return [...groups.values()].map((group) =>
     entry(badge("undone", "undo"), [sharedTitle(group), onHosts(hostsOf(group)), soft(` (${group[0].task})`)]),
   );

@@ -1,6 +1,6 @@
 import type { TaskNode } from "../../engine/events.ts";
 import { ancestry } from "../../workflow/known-names.ts";
-import { groupBy } from "../text.ts";
+import { groupBy, shorten } from "../text.ts";
 import { html, type Markup } from "./markup.ts";
 import type { Tone } from "./parts.ts";
 
@@ -36,8 +36,6 @@ export function inDependencyOrder<Task extends TaskNode>(tasks: Task[]): Task[] 
   return tasks.flatMap(({ name }) => visit(name));
 }
 
-const shorten = (text: string) => (text.length > NAME_LENGTH ? `${text.slice(0, NAME_LENGTH - 1)}…` : text);
-
 function slotsOf(nodes: GraphNode[]): Slot[] {
   const slots: Slot[] = [];
   const boxes = new Map<string, Slot>();
@@ -54,7 +52,9 @@ function slotsOf(nodes: GraphNode[]): Slot[] {
       while (last.row < row - 1) slots.push((last = { from: [last], edge, row: last.row + 1, width: 0, x: 0 }));
       return last;
     });
-    const width = Math.ceil(Math.max(90, shorten(node.name).length * 8.4 + 20, node.caption.length * 6.2 + 20));
+    const width = Math.ceil(
+      Math.max(90, shorten(node.name, NAME_LENGTH).length * 8.4 + 20, node.caption.length * 6.2 + 20),
+    );
     const box = { node, from, row, width, x: 0 };
     boxes.set(node.name, box);
     slots.push(box);
@@ -102,7 +102,7 @@ export function graph(nodes: GraphNode[], critical: string[] = []): Markup {
       html`<g class="${node.tone} ${critical.includes(node.name) && "critical"}" transform="translate(${x} ${row * ROW})">
         <title>${node.name}${node.needs.length > 0 && `, after ${node.needs.join(", ")}`}</title>
         <rect x="${-width / 2}" width="${width}" height="${HEIGHT}" rx="6"/>
-        <text y="16">${shorten(node.name)}</text><text y="31">${node.caption}</text></g>`,
+        <text y="16">${shorten(node.name, NAME_LENGTH)}</text><text y="31">${node.caption}</text></g>`,
   );
   return html`<div class="graph"><svg role="img" aria-label="The task graph" width="${width}" height="${height}"
     viewBox="${-width / 2} -2 ${width} ${height}">${edges}${boxes}</svg></div>`;

@@ -1,7 +1,7 @@
 import { formatDuration } from "../../duration.ts";
 import type { EventOf, Failure, Leftover, RunEvent, RunStatus } from "../../engine/events.ts";
 import { InvalidInput } from "../../errors.ts";
-import { hostsOf, sharedTitle, withoutHost } from "../hosts.ts";
+import { hostsOf, sharedTitle, stepKey } from "../hosts.ts";
 import { groupFailures, nextCommands, shownFor, showValue, STATUS_WORDS } from "../outcome.ts";
 import { clean, groupBy } from "../text.ts";
 import { changes, undone } from "./changes.ts";
@@ -66,7 +66,7 @@ function stillLeft({ undos }: History, { leftovers, time }: EventOf<"run-finishe
 
 function brokenOff({ spans }: History, last: Sitting): Content {
   const open = spans.filter(({ status, from }) => status === "unfinished" && from >= last.from);
-  const steps = [...groupBy(open, ({ task, title, host }) => `${task}\n${withoutHost(title, host)}`).values()];
+  const steps = [...groupBy(open, stepKey).values()];
   return [
     html`<p>The journal stops at ${when(last.start.time + last.to - last.from)}. The run was killed, or is still going.
       ${steps.length > 0 && "These steps were under way:"}</p>`,

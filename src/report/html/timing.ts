@@ -1,5 +1,5 @@
 import { formatDuration } from "../../duration.ts";
-import { hostsOf, sharedTitle, withoutHost } from "../hosts.ts";
+import { hostsOf, sharedTitle, stepKey } from "../hosts.ts";
 import { count, groupBy } from "../text.ts";
 import { graph, inDependencyOrder } from "./graph.ts";
 import { covered, type History, type Span, type TaskSpan } from "./history.ts";
@@ -30,7 +30,7 @@ export function criticalPath({ tasks, taskSpans }: History): string[] {
 
 /** One step over all its hosts and tries, the one that took longest first. */
 function byTimeTaken(spans: Span[]) {
-  return [...groupBy(spans, ({ task, title, host }) => `${task}\n${withoutHost(title, host)}`).values()]
+  return [...groupBy(spans, stepKey).values()]
     .map((group) => ({ task: group[0].task, title: sharedTitle(group), group, took: covered(group) }))
     .sort((a, b) => b.took - a.took);
 }
