@@ -12,7 +12,7 @@ const inventoryCommand: Handler<{ showSecrets?: boolean }> = async (_, flags) =>
   const hosts = flags.limit === undefined ? [...inventory.hosts.values()] : selectHosts(inventory, flags.limit);
   if (flags.limit !== undefined && hosts.length === 0) throw new InvalidInput(`--limit ${flags.limit} matches no host`);
   if (flags.output === "json") {
-    printJson(toAnsibleList(inventory, { showSecrets: flags.showSecrets }));
+    printJson(toAnsibleList(inventory, { showSecrets: flags.showSecrets, only: hosts }));
     return EXIT.done;
   }
   const groupsOf = new Map(hosts.map((host) => [host, [] as string[]]));

@@ -5,9 +5,10 @@ import { checkSavedPlan, savePlan } from "../runtime/saved-plan.ts";
 import { EXIT } from "./exit-codes.ts";
 import type { Handler } from "./flags.ts";
 import { loadJob } from "./load-job.ts";
+import { checkOutFile } from "./out-file.ts";
 import { passwordAsker } from "./with-reporter.ts";
 
-export interface PlanFlags {
+interface PlanFlags {
   offline?: boolean;
   out?: string;
   exitCode?: boolean;
@@ -19,6 +20,7 @@ export const exitCodeOfFaults = ({ refused }: Preview) => (refused ? EXIT.refuse
 const planCommand: Handler<PlanFlags> = async ([workflow = ""], flags, signal) => {
   const { job, saved } = await loadJob(workflow, flags);
   const { out, output, verbose, offline = saved?.plan.offline } = flags;
+  if (out) checkOutFile(out, "plan");
   const result = await preview(job, { offline, signal, askPassword: passwordAsker() }, Boolean(out ?? saved));
   const { plan } = result;
   if (saved) checkSavedPlan(saved, job, result);

@@ -7,6 +7,7 @@ import { stateDirOf } from "../runtime/places.ts";
 import { readSavedPlan } from "../runtime/saved-plan.ts";
 import { EXIT } from "./exit-codes.ts";
 import type { Handler } from "./flags.ts";
+import { checkOutFile } from "./out-file.ts";
 
 function pageOf(given: string | undefined, store: RunStore): { page: string; usualFile: string } {
   const saved = given && readSavedPlan(given);
@@ -18,6 +19,7 @@ function pageOf(given: string | undefined, store: RunStore): { page: string; usu
 const report: Handler<{ out?: string }> = async ([given], flags) => {
   const { page, usualFile } = pageOf(given, new RunStore(stateDirOf(flags)));
   const file = flags.out ?? (process.stdout.isTTY ? usualFile : undefined);
+  if (file) checkOutFile(file, "page");
   if (file) writeFileSync(file, page, { mode: 0o600 });
   print(file ?? page);
   return EXIT.done;

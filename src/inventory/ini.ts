@@ -40,7 +40,10 @@ export function readIniInventory(text: string, file: string, draft: Draft): void
   function addVariable(line: string, at: Position): void {
     const sign = line.indexOf("=");
     if (sign < 1) return draft.report({ message: `expected name=value under [${group.name}:vars]`, at });
-    draft.setGroupVar(group, line.slice(0, sign).trim(), readIniValue(line.slice(sign + 1).trim(), at));
+    const written = line.slice(sign + 1);
+    const setting = readIniValue(written.trim(), at);
+    const mayEndInComment = setting.value === written.trim() && /\s#/.test(written);
+    draft.setGroupVar(group, line.slice(0, sign).trim(), { ...setting, mayEndInComment });
   }
 
   for (const [index, written] of text.split("\n").entries()) {

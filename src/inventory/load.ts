@@ -14,8 +14,7 @@ type VarsFiles = Map<string, Layer[]>;
 
 /** Reads an Ansible inventory, a file or a folder of them, with the group_vars and host_vars beside it. */
 export function loadInventory(path: string): Inventory {
-  const folder = isFolder(path) ? path : dirname(path);
-  const files = isFolder(path) ? inventoriesIn(path) : [path];
+  const [folder, files] = isFolder(path) ? [path, inventoriesIn(path)] : [dirname(path), [path]];
   const draft = new Draft();
   const sources = files.map((file) => ({ file, text: readInventoryText(file) }));
   // With no hosts, a run would turn to the shell's current cluster, so a failed export must not pass.

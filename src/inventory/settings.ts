@@ -9,6 +9,8 @@ export interface Setting {
   /** A number, flag or null as written. */
   text?: string;
   at?: Position;
+  /** Unquoted text with ` #` in it, under an INI `[GROUP:vars]`. */
+  mayEndInComment?: boolean;
 }
 
 /** The variables that one file gives to one group or host. Hosts share their groups' layers. */

@@ -10,11 +10,6 @@ export function hostVar(host: Host, name: string): unknown {
   return usableValue(settingOf(host.vars, name), name, ` of host ${host.name}`);
 }
 
-/** A variable of the group `all`, or undefined. Throws if the value needs Jinja or Vault. */
-export function inventoryVar(inventory: Inventory, name: string): unknown {
-  return usableValue(settingOf(inventory.vars, name), name);
-}
-
 /**
  * The value for a workflow parameter: the one that all control planes and workers agree on, or else that of `all`.
  * Throws if they disagree and `all` has none.
@@ -49,7 +44,17 @@ export function readFlag(text: string): boolean | undefined {
   return /^(?:false|no|off|n|f|0)$/i.test(text) ? false : undefined;
 }
 
+/** A workflow that is used on each host asks for its parameters on each host. */
+const agreed = new WeakMap<Inventory, Map<string, Setting | undefined>>();
+
 function clusterSetting(inventory: Inventory, name: string): Setting | undefined {
+  const known = agreed.get(inventory) ?? new Map<string, Setting | undefined>();
+  agreed.set(inventory, known);
+  if (!known.has(name)) known.set(name, agreeOn(inventory, name));
+  return known.get(name);
+}
+
+function agreeOn(inventory: Inventory, name: string): Setting | undefined {
   const hosts = ["control_plane", "workers"].flatMap((group) => inventory.groups.get(group) ?? []);
   const settings = hosts.map((host) => settingOf(host.vars, name));
   const shared = settingOf(inventory.vars, name);
@@ -91,6 +96,13 @@ function usableValue(setting: Setting | undefined, name: string, owner = ""): un
     }
     if (UNSAFE_KEY in value) return value[UNSAFE_KEY];
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, check(item, `${path}.${key}`)]));
+  }
+  if (setting?.mayEndInComment) {
+    throw new InvalidInput({
+      message: `variable ${name}${owner} has a # after it, which Ansible reads as part of the value`,
+      at: setting.at,
+      hint: "put a comment on a line of its own, or quote the value",
+    });
   }
   return check(setting?.value, name);
 }

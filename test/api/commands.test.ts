@@ -20,6 +20,37 @@ test("init writes files that validate and plan offline, and never overwrites", a
   expect(space.read("inventory.yaml")).toBe("mine");
 });
 
+test("--out replaces an earlier plan or page, and no other file", async () => {
+  const flow = "steps: [{note: hello}]\n";
+  const space = workspace({ "flow.yaml": flow, "empty.json": "" });
+  const codeOf = async (...args) => (await space.keelhaul(args)).code;
+  expect(await codeOf("plan", "flow.yaml", "--out", "flow.yaml")).toBe(4);
+  expect(await codeOf("plan", "flow.yaml", "--out", ".")).toBe(2);
+  expect(await codeOf("plan", "flow.yaml", "--out", "missing/plan.json")).toBe(2);
+  for (const file of ["empty.json", "plan.json", "plan.json"])
+    expect(await codeOf("plan", "flow.yaml", "--out", file)).toBe(0);
+  expect(await codeOf("report", "plan.json", "--out", "plan.json")).toBe(4);
+  for (const _ of [1, 2]) expect(await codeOf("report", "plan.json", "--out", "page.html")).toBe(0);
+  expect(space.read("flow.yaml")).toBe(flow);
+  expect(JSON.parse(space.read("plan.json")).keelhaul).toBe("plan");
+});
+
+test("resume says when it passes over an edit to the workflow", async () => {
+  const space = workspace({ "flow.yaml": "steps:\r\n  - assert: 1 > 2\r\n" });
+  await space.keelhaul(["run", "flow.yaml", "--yes"]);
+  expect(await space.keelhaul(["resume"])).toMatchObject({ code: 1, stderr: "" });
+  space.write("flow.yaml", "steps:\n  - assert: 1 < 2\n");
+  const { code, stderr } = await space.keelhaul(["resume"]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^Edited .*flow\.yaml\n.*--workflow/)]);
+  expect(await space.keelhaul(["resume", "--workflow", "flow.yaml"])).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("--limit narrows the inventory as JSON too", async () => {
+  const space = workspace({ "inventory.ini": "[workers]\nw[1:3] rack=a\n" });
+  const { _meta, workers } = JSON.parse((await space.keelhaul(["inventory", "--limit", "w2", "-o", "json"])).stdout);
+  expect([_meta.hostvars, workers]).toEqual([{ w2: { rack: "a" } }, { hosts: ["w2"] }]);
+});
+
 test.each(builtInNames())("%s is listed, and a copy of it is whole", async (name) => {
   const space = workspace();
   expect((await space.keelhaul(["list"])).stdout).toMatch(new RegExp(`^${name} +[A-Z]`, "m"));

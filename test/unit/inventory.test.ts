@@ -13,7 +13,6 @@ import {
   hostAddress,
   hostFlag,
   hostVar,
-  inventoryVar,
   loadInventory,
   secretValues,
   selectHosts,
@@ -83,7 +82,7 @@ describe("values", () => {
     const host = inventory.hosts.get("a");
     expect([hostVar(host, "version"), clusterVar(inventory, "version")]).toEqual(["1.30", "1.30"]);
     expect(varSource(inventory, "version")).toMatchObject({ text: "1.30", at: { line: 3 } });
-    expect(inventoryVar(inventory, "labels")).toEqual({ v: ["4.10", 0.5] });
+    expect(clusterVar(inventory, "labels")).toEqual({ v: ["4.10", 0.5] });
     expect(["become", "other", "absent"].map((name) => hostFlag(host, name))).toEqual([false, false, undefined]);
     expect(() => hostFlag(host, "version")).toThrow("must be true or false");
   });
@@ -142,7 +141,7 @@ describe("values", () => {
     json: '{"a": {"b": 1}}'`);
     const host = inventory.hosts.get("a");
     expect(() => hostVar(host, "deep")).toThrow(/hosts:4:11: variable deep.list\[1\] of host a holds Jinja/);
-    expect(() => inventoryVar(inventory, "locked")).toThrow(/hosts:5:\d+: variable locked is encrypted/);
+    expect(() => clusterVar(inventory, "locked")).toThrow(/hosts:5:\d+: variable locked is encrypted/);
     expect(() => hostAddress(host)).toThrow("ansible_host of host a holds Jinja");
     expect(["literal", "json", "toString"].map((name) => hostVar(host, name))).toEqual([
       "{{ .Name }}",
@@ -344,3 +343,20 @@ function fuzz(pieces, read, numRuns = 3000) {
   });
   fc.assert(property, { seed: 1, numRuns });
 }
+
+test("what may be a comment after an INI group's variable is an error where it is used", () => {
+  const inventory = load(`[all:vars]
+user=admin # ops
+blank= # none yet
+quoted="a # b" # c
+number=2 # two
+joined=a#b
+[workers]
+w1 own="a # b"
+`);
+  const host = inventory.hosts.get("w1");
+  expect(() => hostVar(host, "user")).toThrow(/hosts:2:1: variable user of host w1 has a # after it/);
+  expect(() => clusterVar(inventory, "blank")).toThrow(/hosts:3:1: variable blank has a #/);
+  const others = ["quoted", "number", "joined", "own"].map((name) => hostVar(host, name));
+  expect(others).toEqual(["a # b", 2, "a#b", "a # b"]);
+});
