@@ -10,6 +10,7 @@ const ROWS = [
   "startup",
   "offline-plan",
   "resume",
+  "commands",
   "gate",
   "apply",
   "large-cluster",
