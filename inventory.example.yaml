@@ -1,4 +1,4 @@
-# Ansible's format. `keelhaul list` shows every setting, and docs/runbooks/install.md explains them.
+# Ansible's format. `keelhaul list install` shows every setting, and docs/runbooks/install.md explains them.
 all:
   vars:
     ansible_user: admin
