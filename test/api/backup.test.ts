@@ -31,7 +31,12 @@ test("a backup of kubespray's files holds both authorities and the encryption ke
   const containers = [
     { name: "kube-apiserver", image: "kube-apiserver:v1.33.4", command: ["kube-apiserver", ...flags] },
   ];
-  const manifest = { apiVersion: "v1", kind: "Pod", metadata: { name: "kube-apiserver" }, spec: { containers } };
+  const manifest = {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "kube-apiserver" },
+    spec: { containers, hostNetwork: true },
+  };
   const { cert } = await makeCertificate(space.folder, "ca");
   await sshd.exec(`mkdir -p /etc/ssl/etcd/ssl /etc/kubernetes; cd /etc/kubernetes; mkdir ssl manifests tmp; ln -s ssl pki
     cp '${cert}' ssl/ca.crt; echo '${JSON.stringify(manifest)}' >manifests/kube-apiserver.yaml

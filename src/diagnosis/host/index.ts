@@ -2,7 +2,7 @@ import type { KubeObject } from "../../kube/object.ts";
 import { oneLine, some } from "../../readiness/fields.ts";
 import { NODES } from "../../readiness/kinds.ts";
 import { inTurn } from "../commands.ts";
-import type { Cause, Lead } from "../lead.ts";
+import type { Cause, Lead, Story } from "../lead.ts";
 import type { Scene } from "../scene.ts";
 import { certificateFault } from "./certificates.ts";
 import { diskFault } from "./disk.ts";
@@ -59,6 +59,29 @@ function brokenNode({ host, hostname }: Found, scene: Scene): KubeObject[] {
   return node && !scene.isReady(node) ? [node] : [];
 }
 
+/** The API is silent, and no host shows a fault. */
+function withoutApi(chain: string[], scene: Scene): Lead {
+  const probes = Object.entries(scene.evidence.hosts ?? {});
+  const lead = (cause: string, story: Story) => ({ cause, key: "", subjects: [], root: true, tell: () => story });
+  const isBlank = ([name, probe]: (typeof probes)[number]) =>
+    "output" in probe && new HostState(name, probe.output).lines("files").length === 0;
+  if (probes.length > 0 && probes.every(isBlank)) {
+    return lead("no-cluster", {
+      summary: `No cluster is installed on ${some(probes.map(([name]) => name))}.`,
+      chain,
+      evidence: [
+        "With control planes in the inventory, the credentials come from those hosts, and not from KUBECONFIG.",
+      ],
+      fix: "keelhaul run install",
+    });
+  }
+  const hint =
+    probes.length > 0
+      ? "The hosts show no fault: check the load balancer, the address and the credentials."
+      : "With an inventory, `keelhaul diagnose` looks at the hosts over SSH.";
+  return lead("api-unreachable", { summary: "The API server cannot be asked.", chain, evidence: [hint] });
+}
+
 export const hostCauses: Cause = (scene) => {
   const { apiError } = scene.evidence;
   const symptom = apiError ? [`the API does not answer: ${oneLine(apiError)}`] : [];
@@ -89,11 +112,5 @@ export const hostCauses: Cause = (scene) => {
     };
     return [{ cause, key: what, subjects, root: true, clusterWide: true, tell: () => story }];
   });
-  if (!apiError || leads.length > 0) return leads;
-  const hint =
-    Object.keys(scene.evidence.hosts ?? {}).length > 0
-      ? "The hosts show no fault: check the load balancer, the address and the credentials."
-      : "With an inventory, `keelhaul diagnose` looks at the hosts over SSH.";
-  const story = { summary: "The API server cannot be asked.", chain: symptom, evidence: [hint] };
-  return [{ cause: "api-unreachable", key: "", subjects: [], root: true, tell: () => story }];
+  return apiError && leads.length === 0 ? [withoutApi(symptom, scene)] : leads;
 };

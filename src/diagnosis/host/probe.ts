@@ -14,7 +14,7 @@ newest_log() { tail -n 20 "$(ls -t /var/log/pods/kube-system_"$1"-*/"$1"/*.log |
 
 section clock date +%s
 section hostname uname -n
-section files ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/manifests/*
+section files ls -d /etc/kubernetes/*.conf /etc/kubernetes/manifests/* /etc/origin/master /etc/rancher /var/lib/etcd/member
 section running running
 
 for unit in kubelet containerd crio docker etcd; do

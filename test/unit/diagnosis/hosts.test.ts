@@ -28,6 +28,7 @@ function probe({
   running = ["etcd", "kube-apiserver"],
   health = "",
   log = "",
+  blank = false,
 } = {}) {
   const root = mkdtempSync(join(dir, "host-"));
   const files = {
@@ -41,7 +42,7 @@ function probe({
     "var/log/pods/kube-system_etcd-cp_1/etcd/0.log": log.replace(/^(?=.)/gm, "2026-03-01T12:00:00Z stderr F "),
     ...Object.fromEntries(running.map((name, index) => [`proc/${index}/comm`, `${name}\n`])),
   };
-  for (const [file, text] of Object.entries(files)) {
+  for (const [file, text] of Object.entries(blank ? {} : files)) {
     mkdirSync(dirname(join(root, file)), { recursive: true });
     writeFileSync(join(root, file), text);
   }
@@ -115,6 +116,12 @@ test("members that are down are the cause of the lost quorum, and share a findin
     "On w-1, SSH gets no answer, or is refused.",
   ]);
   expect(findings[0].fix).toMatch(/^ssh -- cp-2 .*; ssh -- cp-3 /);
+});
+
+test("hosts with nothing on them have no cluster yet, unless one of them has", () => {
+  const blank = probe({ blank: true });
+  expect(findingsOn({ a: blank, b: blank })).toMatchObject([{ cause: "no-cluster", fix: "keelhaul run install" }]);
+  expect(findingsOn({ a: blank, b: probe() })).toMatchObject([{ cause: "api-unreachable" }]);
 });
 
 test("a masked unit is unmasked first", () => {
