@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { Refused } from "../errors.ts";
 import { parseRecord } from "./file.ts";
@@ -27,18 +27,33 @@ function processState(pid: number): "gone" | "stopped" | "running" {
 /** The process that has a run's journal open. Its heartbeat tells it from a later one with the same pid. */
 export function liveOwner(file: string): Owner | undefined {
   const stats = statSync(file, { throwIfNoEntry: false });
-  const owner = stats && (parseRecord(readFileSync(file, "utf8")) as Owner | undefined);
-  if (!stats || owner?.inode !== stats.ino) return undefined;
-  const state = owner.machine === hostname() ? processState(owner.pid) : "running";
-  return state === "stopped" || (state === "running" && Date.now() - stats.mtimeMs < SILENT_MS) ? owner : undefined;
+  if (!stats) return undefined;
+  const claims = readFileSync(file, "utf8").split("\n");
+  return claims
+    .map((line) => parseRecord(line) as Owner | undefined)
+    .findLast((owner) => {
+      if (owner?.inode !== stats.ino) return false;
+      const state = owner.machine === hostname() ? processState(owner.pid) : "running";
+      return state === "stopped" || (state === "running" && Date.now() - stats.mtimeMs < SILENT_MS);
+    });
+}
+
+/** Claims are appended, so of those that found the run free at the same instant, all agree on which came first. */
+function rivalFor(file: string): Owner | undefined {
+  appendFileSync(file, "", { mode: 0o600 });
+  const { size, ino: inode } = statSync(file);
+  const owner = liveOwner(file);
+  if (owner) return owner;
+  const own = JSON.stringify({ machine: hostname(), pid: process.pid, inode });
+  appendFileSync(file, `\n${own}`);
+  const [, first = own] = readFileSync(file).subarray(size).toString().split("\n");
+  return first === own ? undefined : (JSON.parse(first) as Owner);
 }
 
 /** Returns the function that lets go. */
 export function claim(file: string, run: string): () => void {
-  const owner = liveOwner(file);
+  const owner = rivalFor(file);
   if (owner) throw new Refused(`run ${run} is still going, as process ${owner.pid} on ${owner.machine}`);
-  writeFileSync(file, "", { mode: 0o600 });
-  writeFileSync(file, JSON.stringify({ machine: hostname(), pid: process.pid, inode: statSync(file).ino }));
   const beat = setInterval(() => {
     try {
       utimesSync(file, new Date(), new Date());
