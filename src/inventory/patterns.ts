@@ -10,8 +10,10 @@ const SUBSCRIPT = /^(.+)\[(?:(-?\d+)|(\d+):(\d*))\]$/;
 
 /** The hosts that an Ansible host pattern names. Unions come first, then `&`, then `!`, whatever their order. */
 export function selectHosts(inventory: Inventory, pattern: string): Host[] {
+  // The first call of isIPv6 compiles a large expression, which most commands never need.
+  const isAddress = (part: string) => part.includes(":") && isIPv6(part.replace(/^[!&]/, ""));
   const terms = splitOutsideBrackets(pattern, /,/).flatMap((part) =>
-    isIPv6(part.replace(/^[!&]/, "")) || inventory.hosts.has(part) ? [part] : splitOutsideBrackets(part, /[:\s]/),
+    isAddress(part) || inventory.hosts.has(part) ? [part] : splitOutsideBrackets(part, /[:\s]/),
   );
   if (terms.length === 0) throw new InvalidInput("the host pattern is empty");
   const unions = terms.filter((term) => !/^[!&]/.test(term));
