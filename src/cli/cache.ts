@@ -1,7 +1,9 @@
-import { InvalidInput } from "../errors.ts";
+import { mapFew } from "../async.ts";
+import { InvalidInput, messageOf } from "../errors.ts";
 import { cacheFolder, fillCache } from "../net/cache.ts";
 import { displayUrl } from "../net/fetch.ts";
-import { print, printJson } from "../report/print.ts";
+import { print, printError, printJson } from "../report/print.ts";
+import { oneLine, shorten } from "../report/text.ts";
 import { needsOfInstall, withKubeadmTags } from "../runtime/needs.ts";
 import { EXIT } from "./exit-codes.ts";
 import { type Handler, optionsOf } from "./flags.ts";
@@ -16,14 +18,18 @@ const cache: Handler<{ arch: string }> = async (_, flags, signal) => {
   const needs = await needsOfInstall(optionsOf(flags), arches);
   const say = (text: string) => flags.output === "json" || print(text);
 
-  const files = [];
-  for (const artifact of needs.artifacts) {
-    const url = displayUrl(artifact.url);
-    files.push({ url, ...(await fillCache(artifact, { signal })) });
-    say(`cached  ${url}`);
-  }
+  const files = await mapFew(needs.artifacts, async (artifact) => {
+    const file = { url: displayUrl(artifact.url), ...(await fillCache(artifact, { signal })) };
+    say(`cached  ${file.url}`);
+    return file;
+  });
+  // As on a folder that is mounted noexec. The cache is whole all the same.
+  const withoutTags = (error: unknown) => {
+    printError(`kubeadm could not be asked for the images' tags: ${shorten(oneLine(messageOf(error)), 300)}`);
+    return needs.images;
+  };
   const kubeadm = files.find(({ url }) => url.endsWith(OWN_KUBEADM));
-  const images = kubeadm ? await withKubeadmTags(needs, kubeadm.path) : needs.images;
+  const images = kubeadm ? await withKubeadmTags(needs, kubeadm.path).catch(withoutTags) : needs.images;
 
   if (flags.output === "json") printJson({ folder: cacheFolder(), files, images });
   say(

@@ -1,7 +1,10 @@
+import { hash } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { builtInFolder, builtInNames } from "../../src/workflow/sources.ts";
 import { hasOutside, outside } from "../support/outside.ts";
@@ -49,6 +52,28 @@ test("--limit narrows the inventory as JSON too", async () => {
   const space = workspace({ "inventory.ini": "[workers]\nw[1:3] rack=a\n" });
   const { _meta, workers } = JSON.parse((await space.keelhaul(["inventory", "--limit", "w2", "-o", "json"])).stdout);
   expect([_meta.hostvars, workers]).toEqual([{ w2: { rack: "a" } }, { hosts: ["w2"] }]);
+});
+
+test("cache keeps every file and lists the images, also where kubeadm cannot run", async () => {
+  const contentOf = (path) => `#!/bin/sh\necho cannot run ${path} >&2; exit 1\n`;
+  const mirror = createServer(({ url }, response) => {
+    const file = url.replace(/\.sha256(sum)?$/, "").replace(/runc$/, "runc.amd64");
+    response.end(file === url ? contentOf(file) : hash("sha256", contentOf(file)));
+  });
+  await once(mirror.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void mirror.close());
+  const mirrors = ["kubernetes", "containerd", "runc", "cni_plugins"].map(
+    (name) => `${name}_mirror=http://127.0.0.1:${mirror.address().port}\n`,
+  );
+  const space = workspace({ "inventory.ini": `[control_plane]\ncp.invalid\n[all:vars]\n${mirrors.join("")}` });
+  const { code, stdout, stderr } = await space.keelhaul(["cache", "--set", "kubernetes_version=1.34.3", "-o", "json"], {
+    KEELHAUL_CACHE_DIR: space.path("cache"),
+  });
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/^kubeadm could not be asked.*cannot run \S+kubeadm\n$/)]);
+  const { files, images } = JSON.parse(stdout);
+  expect(files).toHaveLength(6);
+  for (const { url, path } of files) expect(readFileSync(path, "utf8")).toBe(contentOf(new URL(url).pathname));
+  expect(images).toContain("registry.k8s.io/kube-apiserver:v1.34.3");
 });
 
 test.each(builtInNames())("%s is listed, and a copy of it is whole", async (name) => {
