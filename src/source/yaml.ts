@@ -2,7 +2,6 @@ import { Composer, type CST, isScalar, isSeq, Lexer, LineCounter, type ParsedNod
 import { InvalidInput, type Position, type Problem } from "../errors.ts";
 import { limits } from "./limits.ts";
 import type { YamlVersion } from "./scalars.ts";
-import { readSimpleYaml } from "./simple-yaml.ts";
 import { checkSize } from "./text.ts";
 import { TOO_DEEP, ValueBuilder, type YamlFile } from "./yaml-values.ts";
 
@@ -21,40 +20,32 @@ const MOST_PROBLEMS = 100;
 /** The documents of a file, without the empty ones. Throws every mistake at once. */
 export function parseYaml(text: string, file: string, { version }: { version: YamlVersion }): YamlDocument[] {
   checkSize(text.length, limits.sourceBytes, file, "a large dump can be read as JSON");
-  const state: YamlFile = { version, problems: [], aliasValues: 0, locate: locator(text, file) };
+  const lines = new LineCounter();
+  const locate = (offset: number): Position => {
+    const { line, col } = lines.linePos(offset);
+    return { file, line, column: col };
+  };
+  const state: YamlFile = { version, problems: [], aliasValues: 0, locate };
   const documents: YamlDocument[] = [];
-  for (const root of readSimpleYaml(text) ?? readAnyYaml(text, state)) {
+  // The failsafe schema leaves every scalar as text, for scalars.ts to read.
+  const composer = new Composer({ schema: "failsafe", uniqueKeys: false, merge: false, resolveKnownTags: false });
+  for (const { contents, errors } of composer.compose(tokens(text, lines, state), true, text.length)) {
+    if (errors.length > 0) {
+      state.problems.push(...syntaxProblems(errors, text, state));
+      continue;
+    }
     const builder = new ValueBuilder(state);
-    const value = builder.build(root);
-    if (value !== null) documents.push(toDocument(value, root, builder, state));
+    const value = builder.build(contents);
+    if (contents && value !== null) documents.push(toDocument(value, contents, builder, state));
   }
   if (state.problems.length > 0) throw new InvalidInput(state.problems.slice(0, MOST_PROBLEMS));
   return documents;
 }
 
-function locator(text: string, file: string): YamlFile["locate"] {
-  const lines = new LineCounter();
-  lines.addNewLine(0);
-  for (let end = text.indexOf("\n"); end !== -1; end = text.indexOf("\n", end + 1)) lines.addNewLine(end + 1);
-  return (offset) => {
-    const { line, col } = lines.linePos(offset);
-    return { file, line, column: col };
-  };
-}
-
-/** The root of each document that has no syntax error. */
-function* readAnyYaml(text: string, file: YamlFile): Generator<ParsedNode> {
-  // The failsafe schema leaves every scalar as text, for scalars.ts to read.
-  const composer = new Composer({ schema: "failsafe", uniqueKeys: false, merge: false, resolveKnownTags: false });
-  for (const { contents, errors } of composer.compose(tokens(text, file), true, text.length)) {
-    if (errors.length > 0) file.problems.push(...syntaxProblems(errors, text, file));
-    else if (contents) yield contents;
-  }
-}
-
 /** Feeds the parser by hand, to refuse deep nesting before anything recurses into it. */
-function* tokens(text: string, file: YamlFile): Generator<CST.Token> {
-  const parser = new Parser();
+function* tokens(text: string, lines: LineCounter, file: YamlFile): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
   let strays = 0;
   for (const lexeme of new Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
