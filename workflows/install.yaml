@@ -53,6 +53,8 @@ tasks:
     steps:
       - name: Check that the settings suit this workflow
         assert:
+          - that: size(groups.control_plane) > 0
+            message: The inventory has no host in the group control_plane
           - that: '!vars.cluster.?etcd.?external.hasValue()'
             message: install runs etcd on the control planes, so kubeadm_config cannot have etcd.external
           - that: vars.cluster.?certificatesDir.orValue("/etc/kubernetes/pki") == "/etc/kubernetes/pki"

@@ -14,6 +14,11 @@ private sys/kernel/keys/root_maxkeys 1000000
 private sys/kernel/keys/root_maxbytes 25000000
 private swaps "$(head -n 1 /proc/swaps)"
 mount --bind /run/lab/boot_id /proc/sys/kernel/random/boot_id
+# With cgroup v1, systemd prunes these while the kubelet makes a pod's cgroup in them, and that pod then waits 10 s.
+for class in burstable besteffort; do
+  pin=/sys/fs/cgroup/devices/kubepods.slice/kubepods-$class.slice/pin
+  [ ! -d /sys/fs/cgroup/devices ] || { mkdir -p $pin; mount -t tmpfs none $pin; }
+done
 exec /lib/systemd/systemd
 `;
 
