@@ -1,5 +1,6 @@
 import { isIP, SocketAddress } from "node:net";
 import type { KubeObject } from "../kube/object.ts";
+import { isBootstrapper, kindOfRequest, NODE_USER, type RequestSpec } from "../readiness/certificate-requests.ts";
 import { specOf } from "../readiness/fields.ts";
 
 /** What a PKCS#10 request asks for. */
@@ -19,19 +20,6 @@ export interface KnownNode {
 
 export type CsrVerdict = { node: string; kind: "client" | "serving" } | { refusal: string };
 
-interface Spec {
-  signerName: string;
-  username: string;
-  groups: string[];
-  usages: string[];
-}
-
-const NODE_USER = "system:node:";
-const SIGNERS = { client: "kubernetes.io/kube-apiserver-client-kubelet", serving: "kubernetes.io/kubelet-serving" };
-const OPENSHIFT_BOOTSTRAPPERS = [
-  "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper",
-  "system:serviceaccount:openshift-infra:node-bootstrapper",
-];
 /** A node that got one of these could pose as the API server. */
 const API_NAMES = /^(kubernetes|openshift)(\.default(\.svc(\..*)?)?)?$|\*/;
 
@@ -67,13 +55,6 @@ export async function parseRequest(base64Pem: string): Promise<Requested> {
 export const normalAddress = (name: string): string =>
   isIP(name) === 6 ? new SocketAddress({ address: name, family: "ipv6" }).address : name.toLowerCase();
 
-/** Undefined for a request that is not a kubelet's. Before Kubernetes 1.18 there are no signer names. */
-export function kindOfRequest(csr: KubeObject): "client" | "serving" | undefined {
-  const { signerName, usages = [] } = specOf<Spec>(csr);
-  if (!signerName) return usages.includes("server auth") ? "serving" : "client";
-  return (["client", "serving"] as const).find((kind) => SIGNERS[kind] === signerName);
-}
-
 /** The node that a request is for, if its subject is a node's. */
 export function nodeRequested({ commonNames: [name, other], organizations }: Requested): string | undefined {
   const isNode =
@@ -82,7 +63,7 @@ export function nodeRequested({ commonNames: [name, other], organizations }: Req
 }
 
 export function judgeRequest(csr: KubeObject, requested: Requested, known: KnownNode | undefined): CsrVerdict {
-  const { username, groups = [], usages = [] } = specOf<Spec>(csr);
+  const { username, usages = [] } = specOf<RequestSpec>(csr);
   const kind = kindOfRequest(csr);
   const node = nodeRequested(requested);
   if (!kind || node === undefined) return { refusal: "it is not a kubelet's request" };
@@ -92,9 +73,8 @@ export function judgeRequest(csr: KubeObject, requested: Requested, known: Known
   if (!usages.includes(purpose) || usages.some((usage) => !allowed.includes(usage))) {
     return { refusal: `it asks for the usages ${usages.join(", ")}` };
   }
-  const isBootstrap = groups.includes("system:bootstrappers") || OPENSHIFT_BOOTSTRAPPERS.includes(username ?? "");
   if (username !== NODE_USER + node) {
-    if (kind === "serving" || !isBootstrap) return { refusal: `it is for ${node}, but ${username} asked` };
+    if (kind === "serving" || !isBootstrapper(csr)) return { refusal: `it is for ${node}, but ${username} asked` };
     if (known.alive) return { refusal: `${username} asks to be ${node}, whose kubelet is signed in already` };
   }
   if (kind === "serving" && requested.names.length === 0) return { refusal: "it names no address" };

@@ -3,17 +3,12 @@ import { messageOf } from "../errors.ts";
 import { Api } from "../kube/api.ts";
 import { hasStatus } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { conditionIs, conditionsOf, specOf, statusOf } from "../readiness/fields.ts";
+import { kindOfRequest } from "../readiness/certificate-requests.ts";
+import { conditionIs, conditionsOf, specOf } from "../readiness/fields.ts";
 import { judgeFreshness, ObjectSet } from "../readiness/index.ts";
 import { CERTIFICATE_REQUESTS, NODE_LEASES, NODES } from "../readiness/kinds.ts";
-import {
-  judgeRequest,
-  type KnownNode,
-  kindOfRequest,
-  nodeRequested,
-  normalAddress,
-  parseRequest,
-} from "./csr-policy.ts";
+import { addressesOf as reportedBy } from "../readiness/nodes.ts";
+import { judgeRequest, type KnownNode, nodeRequested, normalAddress, parseRequest } from "./csr-policy.ts";
 
 export interface Approvable {
   csr: KubeObject;
@@ -28,8 +23,7 @@ export interface CsrRound {
   absent: string[];
 }
 
-const addressesOf = (node: KubeObject) =>
-  (statusOf<{ addresses: { address: string }[] }>(node).addresses ?? []).map(({ address }) => normalAddress(address));
+const addressesOf = (node: KubeObject) => reportedBy(node).map(normalAddress);
 
 /** The nodes with these names, or else every Node that the cluster has. */
 async function knownNodes(context: ReadContext, names: string[] | undefined): Promise<Map<string, KnownNode>> {

@@ -4,9 +4,8 @@ import { StepFailed } from "../errors.ts";
 import { Api, FIELD_MANAGER } from "../kube/api.ts";
 import { hasStatus } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/object.ts";
+import { NODES } from "../readiness/kinds.ts";
 import { isCordoned } from "../readiness/nodes.ts";
-
-export { isCordoned };
 
 const MARK = "keelhaul.io/uncordon";
 
@@ -18,8 +17,6 @@ export const liftTime = z
   .enum(LIFT_TIMES)
   .default("success")
   .describe("success: when the block ends well; later: by `recover`; never");
-
-export const NODE = { apiVersion: "v1", kind: "Node" };
 
 interface FieldOwner {
   manager?: string;
@@ -42,7 +39,7 @@ export function mayClaim(node: KubeObject, time: LiftTime): boolean {
 }
 
 const findNode = (context: ReadContext, name: string): Promise<KubeObject | undefined> =>
-  new Api(context).get({ ...NODE, name }, { managedFields: true });
+  new Api(context).get({ ...NODES, name }, { managedFields: true });
 
 export async function requireNode(context: ReadContext, name: string): Promise<KubeObject> {
   const node = await findNode(context, name);
@@ -62,7 +59,7 @@ async function setCordon(
     if (!node || !applies(node)) return;
     const metadata = { resourceVersion: node.metadata.resourceVersion, annotations: { [MARK]: time } };
     try {
-      await new Api(context).patch({ ...NODE, name }, { metadata, spec: { unschedulable: time ? true : null } });
+      await new Api(context).patch({ ...NODES, name }, { metadata, spec: { unschedulable: time ? true : null } });
       return;
     } catch (error) {
       if (!hasStatus(error, 409)) throw error;

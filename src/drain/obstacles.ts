@@ -4,15 +4,10 @@ import { Api } from "../kube/api.ts";
 import { type KubeObject, objectName } from "../kube/object.ts";
 import { matchesSelector } from "../kube/selector.ts";
 import { conditionOf, controllerOf, specOf, statusOf } from "../readiness/fields.ts";
-import { BUDGETS, NODE_LEASES } from "../readiness/kinds.ts";
+import { BUDGETS, NODE_LEASES, NODES, PODS } from "../readiness/kinds.ts";
 import { expiredFor } from "../readiness/leases.ts";
 import { isActive, mustLeave, nodeNameOf } from "../readiness/pods.ts";
 import { type BudgetSpec, type BudgetStatus, isBudgeted, isWaived } from "../readiness/rules/budget.ts";
-import { NODE } from "./cordon.ts";
-
-export { mustLeave };
-
-export const POD = { apiVersion: "v1", kind: "Pod" };
 
 export const allowances = {
   bare_pods: z.boolean().default(false).describe("Evicts pods that no controller will make again"),
@@ -21,12 +16,12 @@ export const allowances = {
 
 type Allowances = Record<keyof typeof allowances, boolean>;
 
-export const podsOn = (node: string) => ({ ...POD, fieldSelector: `spec.nodeName=${node}` });
+export const podsOn = (node: string) => ({ ...PODS, fieldSelector: `spec.nodeName=${node}` });
 
 /** What draining these nodes would evict. */
 export async function podsToEvict(context: ReadContext, nodes: string[]): Promise<KubeObject[]> {
   const drained = new Set(nodes);
-  return (await new Api(context).list(POD)).filter((pod) => drained.has(nodeNameOf(pod)) && mustLeave(pod));
+  return (await new Api(context).list(PODS)).filter((pod) => drained.has(nodeNameOf(pod)) && mustLeave(pod));
 }
 
 /** What evicting these pods would lose for good. */
@@ -80,7 +75,7 @@ export class Budgets {
 /** Whether the node's kubelet has stopped reporting, and so will never confirm that a pod has ended. */
 export async function isDead(context: ReadContext, name: string): Promise<boolean> {
   const api = new Api(context);
-  const [node, [lease]] = await Promise.all([api.get({ ...NODE, name }), api.listIfServed({ ...NODE_LEASES, name })]);
+  const [node, [lease]] = await Promise.all([api.get({ ...NODES, name }), api.listIfServed({ ...NODE_LEASES, name })]);
   if (!node || conditionOf(node, "Ready")?.status === "Unknown") return true;
   return lease !== undefined && expiredFor(lease, context.kube.now()) !== undefined;
 }

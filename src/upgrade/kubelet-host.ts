@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ReadContext } from "../action.ts";
 import { outputOf, parseSections, SECTION } from "../control-plane/sections.ts";
-import { NODE } from "../drain/cordon.ts";
 import { Refused } from "../errors.ts";
 import { Api } from "../kube/api.ts";
 import type { KubeObject } from "../kube/object.ts";
+import { NODES } from "../readiness/kinds.ts";
 import { type Fields, fieldAt, overlay, parseFields } from "./settings.ts";
 import { FULL_PATH, plainVersion, type Target, WORK_DIR } from "./target.ts";
 
@@ -70,7 +70,7 @@ export async function readKubeletHost(context: ReadContext, to: Target): Promise
   const name = await context.nodeOf(shell.host);
   const [result, node] = await Promise.all([
     shell.probe({ script: PROBE, env: { PATCHES: to.patches_dir }, signal }),
-    new Api(context).get({ ...NODE, name }, { managedFields: true }),
+    new Api(context).get({ ...NODES, name }, { managedFields: true }),
   ]);
   if (!node) throw new Refused(`${shell.host.name} is not in the cluster: there is no Node ${name}`);
   const sections = parseSections(outputOf(result, shell, "read the kubelet's files"));

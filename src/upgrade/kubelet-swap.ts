@@ -1,11 +1,10 @@
 import type { ApplyContext, Undo } from "../action.ts";
 import { outputOf } from "../control-plane/sections.ts";
-import { NODE } from "../drain/cordon.ts";
 import { StepFailed } from "../errors.ts";
 import { canHeal } from "../kube/errors.ts";
 import { pending, poll } from "../poll.ts";
 import { conditionIs, oneLine, specOf } from "../readiness/fields.ts";
-import { NODE_LEASES } from "../readiness/kinds.ts";
+import { NODE_LEASES, NODES } from "../readiness/kinds.ts";
 import type { LeaseSpec } from "../readiness/leases.ts";
 import { KUBEADM_FILE, KUBELET_BEFORE, type KubeletHost, kubeletVersionOf, nextConfig } from "./kubelet-host.ts";
 import { formatFields, overlay, parseFields, readStored } from "./settings.ts";
@@ -76,7 +75,7 @@ export async function awaitKubelet(context: ApplyContext, name: string, version:
   const { shell, kube, signal } = context;
   const look = async () => {
     const [[node], [lease]] = await Promise.all([
-      kube.list({ ...NODE, name }, signal),
+      kube.list({ ...NODES, name }, signal),
       kube.list({ ...NODE_LEASES, name }, signal),
     ]);
     const renewed = Date.parse((lease && specOf<LeaseSpec>(lease).renewTime) ?? "");

@@ -3,12 +3,13 @@ import { defineAction, type ReadContext } from "../../action.ts";
 import { Etcd } from "../../control-plane/etcd/cluster.ts";
 import { whyNotReady } from "../../control-plane/etcd/status.ts";
 import { checkComponents } from "../../control-plane/health.ts";
-import { NODE } from "../../drain/cordon.ts";
 import { Refused } from "../../errors.ts";
 import type { HostReader } from "../../host/types.ts";
 import { Api } from "../../kube/api.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import { some } from "../../readiness/fields.ts";
+import { NODES } from "../../readiness/kinds.ts";
+import { isControlPlane } from "../../readiness/nodes.ts";
 import { askOwnApi, controlPlaneShells } from "../../upgrade/api-servers.ts";
 import { kubeletVersionOf } from "../../upgrade/kubelet-host.ts";
 import {
@@ -51,7 +52,7 @@ async function removedApis(context: ReadContext, servers: Server[], to: string):
 
 function unlisted(nodes: KubeObject[], servers: Server[]): string[] {
   const names = nodes
-    .filter(({ metadata }) => metadata.labels?.["node-role.kubernetes.io/control-plane"] !== undefined)
+    .filter(isControlPlane)
     .map(({ metadata }) => metadata.name)
     .filter((name) => !servers.some(({ node }) => node === name));
   return names.length > 0 ? [`the inventory's control_plane lacks ${some(names)}`] : [];
@@ -79,7 +80,7 @@ export const clusterCheck = defineAction<z.infer<typeof input>>({
 
     const [{ live, wanted }, nodes] = await Promise.all([
       readClusterSettings(context, to),
-      new Api(context).list(NODE),
+      new Api(context).list(NODES),
     ]);
     const recorded = plainVersion(String(live.kubernetesVersion));
     const apiServers = Object.fromEntries(servers.map(({ name, version }) => [`the API server on ${name}`, version]));

@@ -1,20 +1,14 @@
 import { z } from "zod";
 import { defineAction, type ReadContext, type Undo } from "../../action.ts";
-import {
-  cordonNode,
-  isCordoned,
-  type LiftTime,
-  liftTime,
-  mayClaim,
-  requireNode,
-  uncordonUndo,
-} from "../../drain/cordon.ts";
+import { cordonNode, type LiftTime, liftTime, mayClaim, requireNode, uncordonUndo } from "../../drain/cordon.ts";
 import { Eviction } from "../../drain/evict.ts";
-import { allowances, Budgets, deadNodeHint, isDead, losses, mustLeave, podsOn } from "../../drain/obstacles.ts";
+import { allowances, Budgets, deadNodeHint, isDead, losses, podsOn } from "../../drain/obstacles.ts";
 import { Refused } from "../../errors.ts";
 import { Api } from "../../kube/api.ts";
 import { type KubeObject, objectName } from "../../kube/object.ts";
 import { counted } from "../../readiness/fields.ts";
+import { isCordoned } from "../../readiness/nodes.ts";
+import { mustLeave } from "../../readiness/pods.ts";
 
 const options = z.strictObject({
   node: z.string().min(1),

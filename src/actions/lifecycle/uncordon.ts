@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { defineAction } from "../../action.ts";
 import { mapFew } from "../../async.ts";
-import { isCordoned, isLiftable, LIFT_TIMES, liftCordon, NODE } from "../../drain/cordon.ts";
+import { isLiftable, LIFT_TIMES, liftCordon } from "../../drain/cordon.ts";
 import { Api } from "../../kube/api.ts";
 import { some } from "../../readiness/fields.ts";
+import { NODES } from "../../readiness/kinds.ts";
+import { isCordoned } from "../../readiness/nodes.ts";
 
 const options = z
   .strictObject({
@@ -37,7 +39,7 @@ export const uncordon = defineAction<z.infer<typeof input>, string[]>({
   async inspect(given, context) {
     const { node: name, own } = optionsOf(given);
     const selection = name ? { name } : { fieldSelector: "spec.unschedulable=true" };
-    const nodes = await new Api(context).list({ ...NODE, ...selection }, { managedFields: true });
+    const nodes = await new Api(context).list({ ...NODES, ...selection }, { managedFields: true });
     const names = nodes.filter((node) => isLiftable(node, own)).map(({ metadata }) => metadata.name);
     if (names.length > 0) return { state: "change", change: { summary: `uncordon ${some(names)}` }, data: names };
     const others = nodes.filter(isCordoned).map(({ metadata }) => metadata.name);

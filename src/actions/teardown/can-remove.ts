@@ -5,7 +5,7 @@ import { stateHosts, surveyHost, whySilent } from "../../backup/survey.ts";
 import { Etcd } from "../../control-plane/etcd/cluster.ts";
 import { memberOfHost } from "../../control-plane/etcd/guard.ts";
 import { membersKnownAs, whyNotRemove } from "../../control-plane/etcd/status.ts";
-import { checkComponents } from "../../control-plane/health.ts";
+import { faultsOfOtherApis } from "../../control-plane/other-api-servers.ts";
 import { Refused, StepFailed } from "../../errors.ts";
 import type { Host } from "../../inventory/types.ts";
 import { Api } from "../../kube/api.ts";
@@ -65,14 +65,9 @@ async function requireDead(node: KubeObject, silence: string, context: ReadConte
 }
 
 async function requireAnotherApi(name: string, host: Host | undefined, context: ReadContext): Promise<void> {
-  const others = (context.inventory.groups.get("control_plane") ?? []).filter((each) => each !== host);
-  const checks = others.map(async (other) => {
-    const { faults } = await checkComponents({ ...context, shell: context.shellOn(other) }, "kube-apiserver");
-    if (faults.length > 0) throw new Error(faults.join("; "));
-  });
-  await Promise.any(checks).catch(() => {
+  if (await faultsOfOtherApis(context, host)) {
     throw new Refused(`${name} is the last control plane that works. To destroy the cluster, use \`reset\`.`);
-  });
+  }
 }
 
 async function requireOtherEndpoint(name: string, own: string[], context: ReadContext): Promise<void> {
