@@ -259,12 +259,8 @@ tasks:
             env: {WORK: "${{ vars.node.work_dir }}"}
       - name: Wait for the control plane's pods
         if: vars.complete && size(vars.rolling) > 0
-        wait:
-          kind: Pod
-          namespace: kube-system
-          selector: tier=control-plane
-          on_nodes: ${{ groups.control_plane.map(h, h.node) }}
-        timeout: ${{ params.node_timeout }}
+        hosts: control_plane
+        uses: ./parts/mirror-pods.yaml
       - name: Record the settings
         if: "!run.limited && size(live.all) == size(groups.all)"
         steps:

@@ -27,7 +27,7 @@ export interface Component {
   flags: Record<string, string>;
   health_url?: string;
   running: boolean;
-  /** Differs after every restart. */
+  /** Differs after every restart. A pod's starts with its `kubernetes.io/config.hash`. */
   instance?: string;
 }
 

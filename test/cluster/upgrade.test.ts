@@ -57,7 +57,7 @@ test("E3: with a member down, it refuses and names it", async () => {
   await expectExit(upgrade(), 4, "cp-3 is down").finally(() => signal("CONT"));
 });
 
-test("U1: a broken image is rolled back, and resume finishes through a kill and an approval", async () => {
+test("U1, W4: a broken image is rolled back, and resume finishes through a kill and an approval", async () => {
   const hook = join(lab.operatorDir, "hook.yaml");
   writeFileSync(hook, 'name: hook\nparams: {batch: {type: list}}\nsteps: [{note: "after ${{ params.batch[0] }}"}]');
   const [before, cure] = await Promise.all([manifestsOn("cp-2"), breakImage("cp-2", "1.34.3")]);
@@ -86,6 +86,9 @@ test("U1: a broken image is rolled back, and resume finishes through a kill and 
   killed.child.kill("SIGKILL");
   const parked = await expectExit(resume(), 5);
   const finished = await expectExit(resume("--approve"), 0);
+  const proved = eventsOf(finished.stdout).filter(({ type, action }) => type === "step-finished" && action === "wait");
+  const mirrors = proved.filter(({ task }) => task === "finish").flatMap(({ result }) => result.objects);
+  expect(mirrors.map(({ status }) => status.containerStatuses[0].ready)).toEqual(Array(12).fill(true));
 
   const [early, late] = [parked, finished].map(({ stdout }) => changesIn(eventsOf(stdout)));
   const drained = (changes) => changes.filter((text) => text.includes(": drain ")).map((text) => text.split(":")[0]);
