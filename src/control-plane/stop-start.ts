@@ -45,11 +45,12 @@ for name in $CLIENTS $API $ETCD; do
   done
 done`;
 
-/**
- * How long requests in flight get, after any delay that the API server is told to keep for load balancers.
- * Nothing shows when they have ended. This is twice Kubernetes' own objective for the slowest 1% of writes.
- */
-const DRAIN_TIME = 2000;
+/** How long requests in flight get, after any delay that the API server is told to keep for load balancers. */
+function graceOf(flags: Component["flags"] = {}): number {
+  const delay = parseDuration(flags["shutdown-delay-duration"] ?? "") ?? 0;
+  // With this flag it exits once they have ended. Without, nothing shows that, and they get Kubernetes' own objective.
+  return delay + (flags["shutdown-send-retry-after"] === "true" ? 60_000 : 1000);
+}
 
 /** etcd's unit alone needs no kubelet, and its host may have none. */
 const kubeletFor = (layout: Layout, components: Component[]) =>
@@ -71,12 +72,11 @@ function environment(layout: Layout, components: Component[]): Record<string, st
   requireDistinct(layout, components);
   const api = components.find(({ name }) => name === "kube-apiserver");
   const etcd = components.find(({ name }) => name === "etcd");
-  const delay = parseDuration(api?.flags["shutdown-delay-duration"] ?? "") ?? 0;
   return {
     KUBELET: kubeletFor(layout, components).join(""),
     CLIENTS: components.flatMap((each) => (each === api || each === etcd ? [] : (each.container ?? []))).join(" "),
     API: api?.container ?? "",
-    API_GRACE: String(Math.ceil((delay + DRAIN_TIME) / 100)),
+    API_GRACE: String(Math.ceil(graceOf(api?.flags) / 100)),
     ETCD: etcd?.container ?? "",
     ETCD_UNIT: etcd?.unit ?? "",
   };

@@ -76,7 +76,10 @@ test("an installed cluster takes a flag and a name with etcd left running, then 
   await deployWeb();
   const [before, probes] = await Promise.all([etcdProcesses(), startProbes()]);
   lab.editInventory(({ all: { vars } }) => {
-    vars.kubeadm_config.apiServer.extraArgs.push({ name: "event-ttl", value: "2h" });
+    vars.kubeadm_config.apiServer.extraArgs.push(
+      { name: "event-ttl", value: "2h" },
+      { name: "shutdown-send-retry-after", value: "true" },
+    );
     vars.certificate_names = ["api.lab.test"];
   });
   const { code, events, output } = await planThenRun("upgrade");
