@@ -242,6 +242,9 @@ describe("an install that meets one fault after another", () => {
     expectDone(await runOf(["run", "install", "--limit", "cp-3"], { program, cwd: folder }));
     expect(await caOf("cp-3")).toBe(ca);
     expect(await readyNodes()).toEqual(["cp-3"]);
+    const whileRemade =
+      "journalctl -q -o cat _PID=1 UNIT=kubelet.service -U @$(stat -c %.6Y /etc/kubernetes/admin.conf)";
+    expect(await ssh("cp-3", `${whileRemade} | grep -E '^(Started|Stopped)' | tail -n 1`)).toMatch(/^Stopped/);
     expect((await lab.trySsh("cp-1", "test -e /etc/kubernetes")).code).toBe(1);
   });
 

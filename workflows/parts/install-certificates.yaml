@@ -15,9 +15,9 @@ steps:
       sync /var/lib/kubelet/keelhaul-unfinished
       # The certificates of an earlier try may have other names in them. The authorities stay.
       cd /etc/kubernetes
-      # A kubelet would make an empty file for each that a pod mounts and that is missing.
+      # A pod that started while its kubeconfig was missing would get an empty file or a folder in its place.
       [ ! -e manifests/etcd.yaml ] || systemctl stop kubelet
-      rm -f pki/apiserver* pki/front-proxy-client.* pki/etcd/server.* pki/etcd/peer.* pki/etcd/healthcheck-client.* \
+      rm -rf pki/apiserver* pki/front-proxy-client.* pki/etcd/server.* pki/etcd/peer.* pki/etcd/healthcheck-client.* \
         admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
   - hosts: control_plane
     if: host.name == params.found.source
