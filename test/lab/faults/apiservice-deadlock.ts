@@ -128,6 +128,13 @@ export async function apiserviceDeadlock({ groups = ["metrics.k8s.io"], running 
   }
 }
 
+/** Until the kubelet holds every controller manager back for this long, as it writes the time: "1m20s". */
+export async function untilBackOff(time) {
+  const isHeld = ({ status }) => status.containerStatuses[0].state.waiting?.message?.includes(`back-off ${time}`);
+  const allHeld = async () => (await kubectlJson("get", ...CONTROLLER_PODS)).items.every(isHeld);
+  await until(`a back-off of ${time}`, allHeld, 300_000, 1000);
+}
+
 /** The benchmark's baseline: remove the APIService, delete the controller managers' pods, wait, and put it back. */
 export async function cureDeadlockByHand(groups = ["metrics.k8s.io"]) {
   const saved = await Promise.all(groups.map((group) => kubectlJson("get", "apiservice", apiServiceName(group))));
