@@ -6,7 +6,13 @@ import { etcdNospace } from "./etcd-nospace.ts";
 import { expiredCerts } from "./expired-certs.ts";
 import { webhookDeadlock } from "./webhook-deadlock.ts";
 
-export { apiServiceName, cureDeadlockByHand, DEADLOCK_MESSAGE, untilAvailable } from "./apiservice-deadlock.ts";
+export {
+  apiServiceName,
+  cureDeadlockByHand,
+  DEADLOCK_MESSAGE,
+  untilAvailable,
+  untilBackOff,
+} from "./apiservice-deadlock.ts";
 export { askEtcd } from "./etcd-nospace.ts";
 export { WEBHOOK } from "./webhook-deadlock.ts";
 export { apiserviceDeadlock, etcdNospace, expiredCerts, webhookDeadlock };
