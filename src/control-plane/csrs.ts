@@ -7,6 +7,7 @@ import { kindOfRequest } from "../readiness/certificate-requests.ts";
 import { conditionIs, conditionsOf, specOf } from "../readiness/fields.ts";
 import { judgeFreshness, ObjectSet } from "../readiness/index.ts";
 import { CERTIFICATE_REQUESTS, NODE_LEASES, NODES } from "../readiness/kinds.ts";
+import { silenceOf } from "../readiness/leases.ts";
 import { addressesOf as reportedBy } from "../readiness/nodes.ts";
 import { judgeRequest, type KnownNode, nodeRequested, normalAddress, parseRequest } from "./csr-policy.ts";
 
@@ -32,6 +33,11 @@ async function knownNodes(context: ReadContext, names: string[] | undefined): Pr
   const around = new ObjectSet([], context.kube.now());
   around.replace(NODE_LEASES, leases);
   const leased = new Set(leases.map(({ metadata }) => metadata.name));
+  const isSignedIn = (node: KubeObject) => {
+    if (conditionIs(node, "Ready", "True")) return !judgeFreshness(node, around);
+    // A Node that is not Ready may still have its kubelet: the lease tells.
+    return leased.has(node.metadata.name) && !silenceOf(node.metadata.name, around);
+  };
   const byName = new Map(nodes.map((node) => [node.metadata.name, node]));
   // A kubelet reports its own addresses, so one that two nodes claim proves nothing.
   const claims = new Map<string, number>();
@@ -41,10 +47,7 @@ async function knownNodes(context: ReadContext, names: string[] | undefined): Pr
   const describe = (name: string): [string, KnownNode] => {
     const node = byName.get(name);
     const addresses = node ? addressesOf(node).filter((address) => claims.get(address) === 1) : [];
-    // A Node that is not Ready may still have its kubelet: the lease tells.
-    const reports = node !== undefined && (leased.has(name) || conditionIs(node, "Ready", "True") !== undefined);
-    const alive = reports && !judgeFreshness(node, around);
-    return [name, { addresses: [name, ...addresses], alive }];
+    return [name, { addresses: [name, ...addresses], alive: node !== undefined && isSignedIn(node) }];
   };
   return new Map((names ?? [...byName.keys()]).map(describe));
 }

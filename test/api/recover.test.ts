@@ -265,6 +265,10 @@ describe("approve_csrs", () => {
     const { end } = await machine([{ id: "it", approve_csrs: { nodes: ["n-4"], quiet: "0s" } }]).run();
     expect(end.outputs.it.approved).toEqual([]);
     expect(end.outputs.it.left.map(({ name }) => name)).toContain("in-its-name");
+
+    await send("PATCH", `${leases("kube-node-lease")}/n-4`, { spec: { renewTime: microTime(9e6) } });
+    const silent = await machine([{ id: "it", approve_csrs: { nodes: ["n-4"], quiet: "0s" } }]).run();
+    expect(silent.end.outputs.it.approved).toMatchObject([{ name: "in-its-name" }]);
   });
 
   test("C1: with only a kubeconfig, the cluster's Nodes are the known ones", async () => {
