@@ -45,6 +45,8 @@ chmod 755 /usr/bin/greeter
 printf 'auth required pam_unix.so nodelay\\naccount required pam_permit.so\\nsession required pam_permit.so\\n' >/etc/pam.d/sudo
 printf %s "$sudoers" >/etc/sudoers; chmod 440 /etc/sudoers
 echo "127.0.0.1 localhost $(uname -n)" >/etc/hosts
+# Runs on this machine's localhost keep their records here.
+rm -rf /var/lib/keelhaul
 mkdir -m 700 /var/root
 printf 'root:x:0:0::/var/root:/bin/sh\\nsshd:x:60999:65534::/run/sshd:/bin/false\\n' >/etc/passwd
 echo 'root:*:20000::::::' >/etc/shadow
