@@ -1,10 +1,10 @@
 import type { ReadContext } from "../action.ts";
-import { COMPONENTS } from "../control-plane/types.ts";
 import { unifiedDiff } from "../diff.ts";
 import { Refused } from "../errors.ts";
 import { type ControlPlaneHost, certificateNames, covers, readControlPlaneHost } from "./control-plane-host.ts";
 import { describeEdit, differingPaths, handEdits, podFields } from "./pod-fields.ts";
 import { MANIFESTS_DIR, type Manifests, nodeConfig, type Rendering, render, tagOf, withEtcdTag } from "./render.ts";
+import { restartsWith } from "./restarts.ts";
 import { etcdObjection } from "./rules.ts";
 import { type Fields, fieldAt, namesAt, overlay, parseFields, readClusterSettings, type Stored } from "./settings.ts";
 import { minorOf, type Target } from "./target.ts";
@@ -126,8 +126,8 @@ export async function assess(context: ReadContext, to: Target): Promise<Assessme
 
 /** The components that the swap restarts, in the order in which they start. */
 export function restartsOf({ host, next, reissue }: Assessment): string[] {
-  const apiToo = reissue || next.has("etcd") || host.before.size > 0;
-  return COMPONENTS.filter((name) => next.has(name) || (name === "kube-apiserver" && apiToo));
+  const api = reissue || host.before.size > 0 ? ["kube-apiserver"] : [];
+  return restartsWith([...next.keys(), ...api], [...host.manifests.keys()]);
 }
 
 export async function diffOf({ host, next }: Assessment): Promise<string> {

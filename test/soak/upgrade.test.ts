@@ -128,9 +128,12 @@ describe("one control plane, from debs", () => {
 
   test("a flag that the API server rejects is rolled back, with its own words", async () => {
     const before = await lab.ssh("cp-1", `cat ${MANIFESTS}/*`);
+    const leaders = (await lab.ssh("cp-1", "pidof kube-controller-manager kube-scheduler")).trim();
     const flag = "kubeadm_config={apiServer: {extraArgs: [{name: no-such, value: x}]}}";
     await expectExit(upgrade("--set", flag), 1, /cannot start on cp-1.*unknown flag: --no-such/);
     expect(await lab.ssh("cp-1", `cat ${MANIFESTS}/*`)).toBe(before);
+    // They would exit a moment later, for the leases that they could not renew.
+    expect(await lab.ssh("cp-1", `ps -o comm= -p "${leaders}" || true`)).toBe("");
   });
 
   test("a setting that the kubelet rejects is rolled back, and the next run rolls out good ones", async () => {

@@ -6,6 +6,7 @@ import { differs, imageOf } from "../../upgrade/assessment.ts";
 import { type ControlPlaneHost, readControlPlaneHost } from "../../upgrade/control-plane-host.ts";
 import { letClientsIn } from "../../upgrade/endpoint.ts";
 import { tagOf } from "../../upgrade/render.ts";
+import { restartsWith } from "../../upgrade/restarts.ts";
 import { closeSwap, filesKey, putBack, restartFromFiles } from "../../upgrade/swap.ts";
 import { noInput } from "../control-plane/shared.ts";
 
@@ -17,7 +18,7 @@ async function keepsEtcd({ shell, signal }: ReadContext, { layout, manifests, be
   return (await faultOf(shell, layout, etcd, signal)) === undefined;
 }
 
-export const restoreManifests = defineAction<unknown, { layout: Layout; names: string[] }>({
+export const restoreManifests = defineAction<unknown, { layout: Layout; changed: string[]; restarts: string[] }>({
   name: "restore_manifests",
   input: z.strictObject({ restore_manifests: noInput.describe("Takes back a swap that has not ended") }),
   needs: () => ["host"],
@@ -29,13 +30,17 @@ export const restoreManifests = defineAction<unknown, { layout: Layout; names: s
     const { layout, manifests, before } = host;
     if (before.size === 0) return { state: "right", note: "no swap is under way" };
     const kept = (await keepsEtcd(context, host)) ? "etcd" : undefined;
-    const names = COMPONENTS.filter((name) => name !== kept && before.has(name) && differs(manifests, before, name));
-    return { state: "change", change: {}, data: { layout, names } };
+    const changed = COMPONENTS.filter((name) => name !== kept && before.has(name) && differs(manifests, before, name));
+    return {
+      state: "change",
+      change: {},
+      data: { layout, changed, restarts: restartsWith(changed, [...manifests.keys()]) },
+    };
   },
 
-  async apply(_input, { layout, names }, context) {
-    await putBack(context, layout, names);
-    await restartFromFiles(context, layout, names);
+  async apply(_input, { layout, changed, restarts }, context) {
+    await putBack(context, layout, changed);
+    await restartFromFiles(context, layout, restarts);
     await letClientsIn(context);
     await awaitHealthy(context, "all");
     await closeSwap(context);

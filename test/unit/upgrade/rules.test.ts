@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { nextConfig } from "../../../src/upgrade/kubelet-host.ts";
 import { describeEdit, differingPaths, handEdits, podFields } from "../../../src/upgrade/pod-fields.ts";
 import { withEtcdTag } from "../../../src/upgrade/render.ts";
+import { restartsWith } from "../../../src/upgrade/restarts.ts";
 import {
   etcdObjection,
   expectedEtcd,
@@ -21,6 +22,21 @@ test.each([
   ["1.31.2", { a: "1.31.1" }, {}, "from 1.32.0 on"],
 ])("U4: %s over %o and %o", (to, controlPlane, kubelets, objection) => {
   expect(versionObjections(to, controlPlane, kubelets)).toEqual(objection ? [expect.stringContaining(objection)] : []);
+});
+
+const CLIENTS = ["kube-controller-manager", "kube-scheduler"];
+
+test.each([
+  [[], []],
+  [["kube-scheduler"], CLIENTS],
+  [["kube-apiserver"], ["kube-apiserver", ...CLIENTS]],
+  [["etcd"], ["etcd", "kube-apiserver", ...CLIENTS]],
+])("a change to %j restarts %j", (changed, restarts) => {
+  expect(restartsWith(changed, ["etcd", "kube-apiserver", ...CLIENTS])).toEqual(restarts);
+});
+
+test("a component that the host lacks is not restarted with the others", () => {
+  expect(restartsWith(["kube-apiserver"], ["kube-apiserver"])).toEqual(["kube-apiserver"]);
 });
 
 test("etcd goes to 3.6 only from a safe patch, and the refusal says how to get there", () => {
