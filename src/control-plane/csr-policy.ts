@@ -1,6 +1,6 @@
 import { isIP, SocketAddress } from "node:net";
 import type { KubeObject } from "../kube/object.ts";
-import { isBootstrapper, kindOfRequest, NODE_USER, type RequestSpec } from "../readiness/certificate-requests.ts";
+import { kindOfRequest, mayAskFor, NODE_USER, type RequestSpec } from "../readiness/certificate-requests.ts";
 import { specOf } from "../readiness/fields.ts";
 
 /** What a PKCS#10 request asks for. */
@@ -73,9 +73,9 @@ export function judgeRequest(csr: KubeObject, requested: Requested, known: Known
   if (!usages.includes(purpose) || usages.some((usage) => !allowed.includes(usage))) {
     return { refusal: `it asks for the usages ${usages.join(", ")}` };
   }
-  if (username !== NODE_USER + node) {
-    if (kind === "serving" || !isBootstrapper(csr)) return { refusal: `it is for ${node}, but ${username} asked` };
-    if (known.alive) return { refusal: `${username} asks to be ${node}, whose kubelet is signed in already` };
+  if (!mayAskFor(node, csr)) return { refusal: `it is for ${node}, but ${username} asked` };
+  if (username !== NODE_USER + node && known.alive) {
+    return { refusal: `${username} asks to be ${node}, whose kubelet is signed in already` };
   }
   if (kind === "serving" && requested.names.length === 0) return { refusal: "it names no address" };
   const own = new Set(kind === "serving" ? known.addresses.map(normalAddress) : []);

@@ -23,8 +23,13 @@ export function kindOfRequest(request: KubeObject): "client" | "serving" | undef
   return (["client", "serving"] as const).find((kind) => SIGNERS[kind] === signerName);
 }
 
+/** A node may ask for its own certificates. For its client certificate, so may a bootstrapper. */
+export const mayAskFor = (node: string, request: KubeObject): boolean =>
+  specOf<RequestSpec>(request).username === NODE_USER + node ||
+  (kindOfRequest(request) === "client" && isBootstrapper(request));
+
 /** It was made with the identity that a kubelet has before it has a certificate. */
-export function isBootstrapper(request: KubeObject): boolean {
+function isBootstrapper(request: KubeObject): boolean {
   const { username = "", groups = [] } = specOf<RequestSpec>(request);
   return groups.includes("system:bootstrappers") || OPENSHIFT_BOOTSTRAPPERS.includes(username);
 }

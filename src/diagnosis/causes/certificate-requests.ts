@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../kube/object.ts";
-import { isBootstrapper, kindOfRequest, NODE_USER, type RequestSpec } from "../../readiness/certificate-requests.ts";
+import { kindOfRequest, mayAskFor, NODE_USER, type RequestSpec } from "../../readiness/certificate-requests.ts";
 import { conditionsOf, counted, some, specOf } from "../../readiness/fields.ts";
 import { CERTIFICATE_REQUESTS, NODES } from "../../readiness/kinds.ts";
 import { command, kubectl } from "../commands.ts";
@@ -21,8 +21,7 @@ function doubtOf(request: KubeObject, scene: Scene): string | undefined {
   const name = requestedNode(request) ?? "";
   const { username } = specOf<RequestSpec>(request);
   if (!scene.find(NODES, undefined, name)) return `no node is called ${name}`;
-  const mayAsk = username === NODE_USER + name || (kindOfRequest(request) === "client" && isBootstrapper(request));
-  return mayAsk ? undefined : `it is for ${name}, but ${username} asked`;
+  return mayAskFor(name, request) ? undefined : `it is for ${name}, but ${username} asked`;
 }
 
 function story(first: KubeObject, requests: KubeObject[], scene: Scene): Story {
