@@ -54,6 +54,12 @@ export async function memberSetup(shell: HostReader, layout: Layout, signal: Abo
   return { name, peer_urls, data_dir, image: etcd.image ?? "" } satisfies MemberSetup;
 }
 
+/** The key hashes of the certificate authorities in a host's file. None if it is not there. */
+export async function authoritiesIn(shell: HostReader, path: string | undefined, signal: AbortSignal) {
+  const pem = path && (await shell.read(path, signal));
+  return pem ? keyHashes(pem.toString(), `${path} on ${shell.host.name}`) : [];
+}
+
 export interface Survey {
   host: Host;
   layout: Layout;
@@ -65,14 +71,10 @@ export async function surveyHost(context: ReadContext, host: Host): Promise<Surv
   const { signal } = context;
   const shell = context.shellOn(host);
   const layout = await readLayout(shell, signal);
-  async function authorities(path: string | undefined) {
-    const pem = path && (await shell.read(path, signal));
-    return pem ? keyHashes(pem.toString(), `${path} on ${host.name}`) : [];
-  }
   const [member, cluster, etcd] = await Promise.all([
     memberSetup(shell, layout, signal),
-    authorities(`${layout.pki_dir}/ca.crt`),
-    authorities(layout.etcd.ca),
+    authoritiesIn(shell, `${layout.pki_dir}/ca.crt`, signal),
+    authoritiesIn(shell, layout.etcd.ca, signal),
   ]);
   return { host, layout, member, identity: { cluster, etcd } };
 }

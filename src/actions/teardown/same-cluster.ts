@@ -1,22 +1,20 @@
 import { z } from "zod";
 import { defineAction, type ReadContext } from "../../action.ts";
 import { differs } from "../../backup/restore-rules.ts";
+import { authoritiesIn } from "../../backup/survey.ts";
 import { readLayout } from "../../control-plane/layout.ts";
-import { Refused } from "../../errors.ts";
+import { InvalidInput, Refused } from "../../errors.ts";
 import type { Host } from "../../inventory/types.ts";
-import { keyHashes } from "../../kube/authority.ts";
 import { some } from "../../readiness/fields.ts";
 
 async function authoritiesOn(context: ReadContext, host: Host): Promise<string[]> {
   const shell = context.shellOn(host);
   const { pki_dir } = await readLayout(shell, context.signal);
-  const pem = await shell.read(`${pki_dir}/ca.crt`, context.signal);
-  try {
-    return keyHashes(String(pem ?? ""), host.name);
-  } catch {
+  return authoritiesIn(shell, `${pki_dir}/ca.crt`, context.signal).catch((error: unknown) => {
     // A damaged host is just what gets wiped.
-    return [];
-  }
+    if (error instanceof InvalidInput) return [];
+    throw error;
+  });
 }
 
 export const sameCluster = defineAction<{ same_cluster: string[] }>({
