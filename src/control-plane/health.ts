@@ -107,9 +107,6 @@ export async function lastWords(shell: HostReader, layout: Layout, component: Co
 export const logEnding = (output: string): string =>
   output && `; its log ends: ${oneLine(output.split("\n").at(-1) ?? "")}`;
 
-/** A whole look is dear on a host that is busy starting. For this long after one, only its suspect is asked. */
-const LOOK_LASTS = 1000;
-
 /** Waits until the components are healthy. A timeout carries the log of the first that is not. */
 export async function awaitHealthy(
   context: HealthContext,
@@ -118,14 +115,8 @@ export async function awaitHealthy(
 ): Promise<Layout> {
   const { shell, signal } = context;
   let last: Look | undefined;
-  let lookedAt = 0;
-  const isStillStarting = async ({ layout, suspect }: Look) =>
-    suspect?.running && Date.now() - lookedAt < LOOK_LASTS && (await faultOf(shell, layout, suspect, signal));
   const check = async () => {
-    if (!last || !(await isStillStarting(last))) {
-      last = await checkComponents(context, names, replacing);
-      lookedAt = Date.now();
-    }
+    last = await checkComponents(context, names, replacing);
     return last.faults.length === 0 ? last.layout : pending(last.faults.join("; "));
   };
   try {
