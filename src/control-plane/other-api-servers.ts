@@ -2,7 +2,7 @@ import type { ReadContext } from "../action.ts";
 import { scoped } from "../async.ts";
 import { messageOf, Refused } from "../errors.ts";
 import type { Host } from "../inventory/types.ts";
-import { checkComponents } from "./health.ts";
+import { checkComponents, faultOf } from "./health.ts";
 import type { Layout } from "./types.ts";
 
 /** What is wrong with the API servers of all other control planes. Undefined as soon as one of them serves. */
@@ -23,7 +23,10 @@ export function faultsOfOtherApis(context: ReadContext, host: Host | undefined):
 
 /** Refuses to let the last API server that works stop, unless it is the cluster's only one. */
 export async function requireApiCanStop(context: ReadContext, layout: Layout): Promise<void> {
-  if (!layout.components["kube-apiserver"]?.running) return;
-  const faults = await faultsOfOtherApis(context, context.shell.host);
-  if (faults?.length) throw new Refused(`no other API server serves: ${faults.join("; ")}`);
+  const { shell, signal } = context;
+  const own = layout.components["kube-apiserver"];
+  if (!own?.running) return;
+  const faults = await faultsOfOtherApis(context, shell.host);
+  if (!faults?.length || (await faultOf(shell, layout, own, signal))) return;
+  throw new Refused(`no other API server serves: ${faults.join("; ")}`);
 }

@@ -148,6 +148,14 @@ describe("kubespray's layout", () => {
     }
   });
 
+  test("one that runs but does not answer is no loss, and may stop", async () => {
+    const { path } = workspace({ "can-stop.yaml": "name: can-stop\nsteps: [{hosts: cp-1, api_can_stop: {}}]" });
+    await ssh("cp-1", "kill -STOP $(pidof kube-apiserver)");
+    const { code, output } = await keelhaul(["run", path("can-stop.yaml"), "--yes"]);
+    await ssh("cp-1", "kill -CONT $(pidof kube-apiserver)");
+    expect(code, output).toBe(0);
+  });
+
   test("with no quorum, only an emergency shutdown powers off, and recover brings all back", async () => {
     await Promise.all(["cp-2", "cp-3"].map((host) => ssh(host, "systemctl stop etcd")));
     expect(await refusal("shutdown")).toContain("--set emergency=true");
