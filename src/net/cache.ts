@@ -70,7 +70,7 @@ export function cachedFile(url: string, digest: string, options: CacheOptions): 
   const path = join(cacheFolder(), "sha256", digest);
   return shared(path, options.signal, async () => {
     if (existsSync(path) && (await sha256OfStream(createReadStream(path))) === digest) return path;
-    await saveVerified(path, received(url, options), (found) => checkDigest(url, digest, found));
+    await saveVerified(path, received(url, options), { verify: (found) => checkDigest(url, digest, found) });
     return path;
   });
 }

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { onHost } from "../support/hosts.ts";
 import { until } from "../support/processes.ts";
@@ -133,4 +133,18 @@ test("fetch brings a file to this machine, for its owner alone", async () => {
     .digest("hex");
   expect(await sshd.exec("sha256sum /opt/snapshot")).toContain(digest);
   expect(statSync(path("out/copy")).mode & 0o777).toBe(0o600);
+});
+
+test("a fetch that was killed leaves no part of the file once it is resumed", async () => {
+  await sshd.exec("truncate -s 500M /opt/large");
+  const { start, keelhaul, path } = onHost(sshd, "- fetch: {path: /opt/large, to: out/copy}");
+  const saved = () => (existsSync(path("out")) ? readdirSync(path("out")) : []);
+  const { child, ended } = start(["run", "flow.yaml", "-i", "inventory.yaml", "--yes"]);
+  await until("the first bytes", () => saved().length > 0, 30_000, 5);
+  child.kill("SIGKILL");
+  await ended;
+  expect(saved()).toEqual([expect.stringMatching(/^\.keelhaul-/)]);
+  await sshd.exec("echo small >/opt/large");
+  expect(await keelhaul(["resume", "--yes"])).toMatchObject({ code: 0 });
+  expect(saved()).toEqual(["copy"]);
 });

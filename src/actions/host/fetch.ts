@@ -1,9 +1,9 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { z } from "zod";
-import { defineAction, type ReadContext } from "../../action.ts";
+import { type ApplyContext, defineAction, type ReadContext } from "../../action.ts";
 import { StepFailed } from "../../errors.ts";
 import { sha256OfStream } from "../../net/checksums.ts";
-import { saveVerified } from "../../net/save.ts";
+import { discardUnfinished, saveVerified } from "../../net/save.ts";
 import { describeBytes } from "../../source/limits.ts";
 import { hostPath } from "./fields.ts";
 import { fileState } from "./file-state.ts";
@@ -21,6 +21,8 @@ async function* received(path: string, size: number, context: ReadContext): Asyn
     yield chunk;
   }
 }
+
+const keyOf = ({ runId, key }: ApplyContext) => `${runId}-${key}`;
 
 export const fetch = defineAction<z.infer<typeof input>, { path: string; sha256: string; size: number }>({
   name: "fetch",
@@ -41,9 +43,14 @@ export const fetch = defineAction<z.infer<typeof input>, { path: string; sha256:
     return { state: "change", change: { summary, basis: here }, data: outputs };
   },
   async apply({ fetch: { path } }, outputs, context) {
-    await saveVerified(outputs.path, received(path, outputs.size, context), (digest) => {
+    const verify = (digest: string) => {
       if (digest !== outputs.sha256) throw new StepFailed(`${path} changed while it was being fetched`);
-    });
+    };
+    await saveVerified(outputs.path, received(path, outputs.size, context), { verify, key: keyOf(context) });
     return { outputs };
+  },
+  async reattach({ fetch: { to } }, _memo, context) {
+    await discardUnfinished(context.pathOf(to), keyOf(context));
+    return undefined;
   },
 });
