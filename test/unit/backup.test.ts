@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { readBackup, writeIndex } from "../../src/backup/format.ts";
@@ -31,6 +32,20 @@ describe("a backup on disk", () => {
     const backup = await saved();
     backup.edit(/\n/g, "\r\n");
     expect(await readBackup(backup.folder)).toEqual(INDEX);
+  });
+
+  // Its index is as 0.1.0 writes one, and must never be written anew. The files beside it only stand in.
+  test("of format 1 opens whole", async () => {
+    const member = {
+      name: "cp-1",
+      peer_urls: ["https://192.0.2.1:2380"],
+      data_dir: "/var/lib/etcd",
+      image: "etcd:3.6.5-0",
+    };
+    expect(await readBackup(join(import.meta.dirname, "../fixtures/0.1.0/backup"))).toEqual({
+      ...INDEX,
+      hosts: { "cp-1": { archive: "host-cp-1.tar.gz", member } },
+    });
   });
 
   test.each([
