@@ -89,6 +89,9 @@ test("U1, W4: a broken image is rolled back, and resume finishes through a kill 
   const proved = eventsOf(finished.stdout).filter(({ type, action }) => type === "step-finished" && action === "wait");
   const mirrors = proved.filter(({ task }) => task === "finish").flatMap(({ result }) => result.objects);
   expect(mirrors.map(({ status }) => status.containerStatuses[0].ready)).toEqual(Array(12).fill(true));
+  // An old pod's mirror may be Ready too.
+  const versionsOf = ({ spec }) => /\/kube-.*:v(.*)/.exec(spec.containers[0].image)?.[1] ?? [];
+  expect(mirrors.flatMap(versionsOf)).toEqual(Array(9).fill("1.34.3"));
 
   const [early, late] = [parked, finished].map(({ stdout }) => changesIn(eventsOf(stdout)));
   const drained = (changes) => changes.filter((text) => text.includes(": drain ")).map((text) => text.split(":")[0]);
