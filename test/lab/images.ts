@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rename, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { run } from "../support/processes.ts";
-import { cached, ETCD_VERSION, etcdDir, KUBERNETES_VERSIONS, kubernetesDir } from "../support/tools.ts";
+import { cached, coreDnsDir, ETCD_VERSION, etcdDir, KUBERNETES_VERSIONS, kubernetesDir } from "../support/tools.ts";
 import { digestOf, removeTree, sourceFingerprint, writeTree } from "./files.ts";
 import { hostRoot, toolsRoot, withLibrariesOf } from "./parts.ts";
 
@@ -17,6 +17,12 @@ while :; do sleep 86400 & wait; done
 
 // Without these names nft lists protocols by number, and a kube-proxy that restarts deletes its own entries as unknown.
 const PROTOCOLS = "tcp 6 TCP\nudp 17 UDP\nsctp 132 SCTP\n";
+
+// kubeadm's Corefile has two options of the cache that this older CoreDNS does not know.
+const START_COREDNS = `#!/bin/busybox sh
+/bin/busybox grep -v '^ *disable ' "$2" >/dev/shm/Corefile
+exec coredns -conf /dev/shm/Corefile
+`;
 
 /** Stores what `write` puts in a file as a blob of the registry in `dir`, and describes it. */
 async function addBlob(dir, kind, write) {
@@ -115,3 +121,14 @@ async function addAll(dir) {
 
 /** The registry's storage folder, with images made from the programs. */
 export const registryFiles = () => cached(`registry-${sourceFingerprint("images.ts")}`, addAll);
+
+/** Adds one CoreDNS to the registry, under the tags that kubeadm asks for. Only the soak needs it. */
+export async function serveCoreDns(tags) {
+  const [dir, tools, bin] = await Promise.all([registryFiles(), toolsRoot(), coreDnsDir()]);
+  const layer = await addLayer(dir, {
+    ...programs(bin, "coredns"),
+    "bin/busybox": { copy: join(tools, "bin/busybox") },
+    start: { text: START_COREDNS, mode: 0o755 },
+  });
+  await addImage(dir, "coredns", tags, [layer], { Entrypoint: ["/start"] });
+}

@@ -111,6 +111,9 @@ export async function pathWithHelm(major = 4) {
   return `${dir}:${process.env.PATH}`;
 }
 
+export const hasCoreDns = onPath("micromamba");
+export const coreDnsDir = () => cached("coredns-1.8.4", (dir) => fromConda(["coredns=1.8.4"], ["coredns"], dir));
+
 export const hasHelm = onPath("micromamba") || onPath("helm");
 
 async function kubernetesFromReleaseSite(version, dir) {
