@@ -36,6 +36,9 @@ export const hostRoot = () =>
 export const toolsRoot = () =>
   debianRoot("tools", "extract", "runc containerd containernetworking-plugins haproxy docker-registry busybox-static");
 
+/** A Debian system with the tools of an RPM distribution. Only the soak needs it. */
+export const rpmRoot = () => debianRoot("rpm-root", "minbase", "dnf rpm createrepo-c");
+
 /** The command that runs a program of a Debian root with that root's libraries. */
 export function withLibrariesOf(root, program) {
   const libraries = ["lib", "usr/lib"].map((dir) => join(root, dir, "x86_64-linux-gnu"));

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { APT_SOURCE, installSmallFromDebs, PACKAGES, serveDebs } from "../lab/packages.ts";
+import { APT_SOURCE, installSmallFromDebs, serveDebs } from "../lab/debs.ts";
+import { DNF_SOURCE, installSmallFromRpms, serveRpms } from "../lab/rpms.ts";
+import { PACKAGES, SMALL } from "../lab/small-cluster.ts";
 import { deployWeb, startProbes } from "../lab/traffic.ts";
 import * as lab from "../support/lab.ts";
 import { planThenRun } from "../support/plan-check.ts";
@@ -13,6 +15,7 @@ import {
   expectUpgraded,
   MANIFESTS,
   resume,
+  servedVersion,
   setVars,
   upgrade,
 } from "../support/upgrade.ts";
@@ -119,7 +122,7 @@ describe("one control plane, from debs", () => {
     await expectExit(running, 0);
     expect((await holder).code).toBe(0);
     await expectUpgraded("1.33.4");
-    for (const host of ["cp-1", "w-1"]) {
+    for (const host of SMALL) {
       const states = await lab.ssh(host, `dpkg-query -Wf '\${db:Status-Want} \${Version}\\n' ${PACKAGES.join(" ")}`);
       expect(states).toBe("hold 1.33.4-1.1\n".repeat(3));
       expect(await lab.ssh(host, `cat ${APT_SOURCE}`)).toContain("/v1.33/deb");
@@ -171,6 +174,36 @@ describe("one control plane, from debs", () => {
     await expectUpgraded("1.34.3");
     expect(await kubeletConfig("w-1")).toMatchObject({ maxPods: 99, podsPerCore: 40 });
     expect(await lab.ssh("cp-1", `cat ${MANIFESTS}/*`)).toMatch(/etcd:3.5.16-1[^]*patched: twice/);
+    await expectNothingToDo();
+  });
+});
+
+describe("one control plane, from rpms", () => {
+  beforeAll(async () => {
+    await lab.useLab("runtime");
+    await installSmallFromRpms("1.33.4");
+    setVars({ kubernetes_version: "1.34.3" });
+  });
+
+  test("a release that the repositories lack stops the run while all is as it was", async () => {
+    await expectExit(upgrade(), 1, "Download the rpms", "404");
+    expect(await servedVersion("cp-1")).toBe("1.33.4");
+  });
+
+  test("a new kubelet that does not start gives way to the old program", async () => {
+    await serveRpms("1.34.3");
+    await expectExit(upgrade("--set", "kubelet_config={maxPods: -1}"), 1, /kubelet cannot start on cp-1.*maxPods/);
+    expect(await lab.ssh("cp-1", "kubelet --version; rpm -q kubelet")).toMatch(/v1.33.4\nkubelet-1.34.3/);
+  });
+
+  test("the next run installs it again, moves the repository and keeps its exclusions", async () => {
+    await expectExit(upgrade(), 0);
+    await expectUpgraded("1.34.3");
+    for (const host of SMALL) {
+      const names = PACKAGES.join(" ");
+      expect(await lab.ssh(host, `rpm -V ${names}; rpm -q --qf '%{VERSION}\\n' ${names}`)).toBe("1.34.3\n".repeat(3));
+      expect(await lab.ssh(host, `cat ${DNF_SOURCE}`)).toMatch(/v1.34.rpm[^]*exclude=kubelet/);
+    }
     await expectNothingToDo();
   });
 });
