@@ -108,6 +108,10 @@ export function parseLayout(output: string): Layout {
 export const ownComponents = (layout: Layout): Component[] =>
   COMPONENTS.flatMap((name) => layout.components[name] ?? []);
 
+/** The names of those that the kubelet runs. */
+export const ownPods = (layout: Layout): string[] =>
+  ownComponents(layout).flatMap(({ name, pod }) => (pod ? [name] : []));
+
 /** The components with these names, or `all` of the control plane's. A name that the host lacks is an error. */
 export function selectComponents(layout: Layout, names: string | string[], host: string): Component[] {
   const cause = layout.unreadable.length > 0 ? `; ${layout.unreadable.join("; ")}` : "";

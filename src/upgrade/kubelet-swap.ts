@@ -39,22 +39,34 @@ const CRASH = `case $(systemctl show -p SubState --value kubelet) in
   auto-restart|failed) journalctl -q -o cat -n 12 _SYSTEMD_UNIT=kubelet.service; echo;;
 esac`;
 
-const filesOf = ({ file, programs }: KubeletHost) => ({
-  FILE: file,
-  PROGRAM: programs.find(({ name }) => name === "kubelet")?.path ?? "",
+interface KubeletFiles {
+  file: string;
+  program: string;
+}
+
+const filesOf = ({ file, programs }: KubeletHost): KubeletFiles => ({
+  file,
+  program: programs.find(({ name }) => name === "kubelet")?.path ?? "",
 });
+
+const environmentOf = ({ file, program }: KubeletFiles) => ({ FILE: file, PROGRAM: program });
 
 export const rollback = (name: string, host: KubeletHost): Undo => ({
   title: `roll back the kubelet on ${name}`,
-  step: { run: PUT_BACK, unless: `test ! -d ${KUBELET_BEFORE}`, env: filesOf(host) },
+  step: { restore_kubelet: filesOf(host) },
   when: "failure",
 });
+
+export async function putKubeletBack({ shell, key, signal }: ApplyContext, files: KubeletFiles): Promise<void> {
+  const result = await shell.runOnce(key, { script: PUT_BACK, env: environmentOf(files), signal });
+  outputOf(result, shell, "put the old kubelet back");
+}
 
 /** Sets the old files aside and writes the new ones. The kubelet runs on. */
 export async function configure(context: ApplyContext, to: Target, host: KubeletHost): Promise<void> {
   const { shell, signal } = context;
   const { file, config, patches } = host;
-  const env = { ...filesOf(host), VERSION: to.version, PATCHES: to.patches_dir };
+  const env = { ...environmentOf(filesOf(host)), VERSION: to.version, PATCHES: to.patches_dir };
   outputOf(await shell.exec({ script: SET_ASIDE, env, signal }), shell, "set the kubelet's files aside");
   await writePatches(context, to, patches);
   let next = overlay(config, to.kubelet);

@@ -5,6 +5,7 @@ import { cordon } from "./cordon.ts";
 import { drain } from "./drain.ts";
 import { manifestsCheck } from "./manifests-check.ts";
 import { nodeCheck } from "./node-check.ts";
+import { restoreKubelet } from "./restore-kubelet.ts";
 import { restoreManifests } from "./restore-manifests.ts";
 import { storeSettings } from "./store-settings.ts";
 import { swapKubelet } from "./swap-kubelet.ts";
@@ -24,5 +25,6 @@ export const lifecycleActions: Action[] = [
   restoreManifests,
   apiServersAt,
   swapKubelet,
+  restoreKubelet,
   storeSettings,
 ];

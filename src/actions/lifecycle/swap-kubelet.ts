@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type ApplyContext, defineAction } from "../../action.ts";
 import { scoped } from "../../async.ts";
-import { ownComponents, readLayout } from "../../control-plane/layout.ts";
+import { ownPods, readLayout } from "../../control-plane/layout.ts";
 import { outputOf } from "../../control-plane/sections.ts";
 import { type Layout, quorumPolicy } from "../../control-plane/types.ts";
 import { unifiedDiff } from "../../diff.ts";
@@ -50,7 +50,7 @@ export const swapKubelet = defineAction<Input, { host: KubeletHost; layout: Layo
     const isNew = [running, was ?? running].some((version) => version !== to.version);
     if (reasons.length === 0 && !isNew) return { state: "right" };
     // A kubelet of another version may hash static pods anew, and would then replace them all at once and unwatched.
-    const names = isNew ? ownComponents(layout).flatMap(({ name, pod }) => (pod ? [name] : [])) : [];
+    const names = isNew ? ownPods(layout) : [];
     const cluster = names.length > 0 && (await readClusterSettings(context, to)).live;
     const restart = cluster ? await planRestart(context, layout, names, cluster) : undefined;
     const [before, after] = [config, overlay(config, to.kubelet)].map(formatFields);
