@@ -277,3 +277,26 @@ describe("approve_csrs", () => {
     expect(end.outputs.it.approved).toEqual([{ name: "not-in-the-list", node: "other", kind: "client" }]);
   });
 });
+
+test("a backend's gate does not take the API server's refusal of its proxy for the backend's answer", async () => {
+  await api.kubectl("create", "role", "see-services", "--verb=get", "--resource=services");
+  await api.kubectl("create", "rolebinding", "see-services", "--role=see-services", "--user=limited");
+  const name = await addApi("barred.test", "absent");
+  const { apiVersion, kind, spec } = await send("GET", `${API_SERVICES}/${name}`);
+  const gate = { backends_ready: [{ apiVersion, kind, metadata: { name }, spec }], timeout: "2s" };
+  const space = workspace({ "flow.yaml": JSON.stringify({ steps: [gate] }) });
+  const { code, output } = await space.keelhaul(["run", "flow.yaml", "--yes", "--kubeconfig", api.limitedKubeconfig]);
+  expect([code, output]).toEqual([1, expect.stringMatching(/default\/absent answers 403.*services\/proxy/)]);
+});
+
+test("a resumed gate whose `until` reads a secret step has that step run again", async () => {
+  const { run, finish } = machine([
+    { note: "first" },
+    { id: "token", secret: true, at: "localhost", run: "printf open-sesame" },
+    { wait: { ...untilConfigMap("word").wait, until: "object.data.word == steps.token.stdout" }, timeout: "2s" },
+  ]);
+  expect((await run()).code).toBe(1);
+  await api.kubectl("create", "configmap", "word", "--from-literal=word=open-sesame");
+  const { code, output } = await finish("resume", "--yes");
+  expect(code, output).toBe(0);
+});
