@@ -94,6 +94,26 @@ test("a worker that is added under --limit is reached by the others", async () =
   expect((await keelhaul(["plan", "install", "--exit-code"])).code).toBe(0);
 });
 
+test("E2: a learner that is slow to sync is promoted once it has, and the cluster takes writes meanwhile", async () => {
+  await lab.useLab("blank");
+  expectDone(await install("--limit", "cp-1"));
+  const cutOff =
+    "table inet slow { chain in { type filter hook input priority 0; tcp sport 2380 drop; tcp dport 2380 drop; }; }";
+  await ssh("cp-2", `echo '${cutOff}' | nft -f -`);
+  const joining = install("--limit", "cp-1,cp-2");
+  const refusals = async () =>
+    Number(
+      /^etcd_server_learner_promote_failures.* (\d+)$/m.exec(
+        await ssh("cp-1", "curl -sSf 127.0.0.1:2381/metrics"),
+      )?.[1],
+    );
+  await lab.until("refused promotions", async () => (await refusals()) >= 30, 120_000, 1000);
+  await kubectl("create", "configmap", "meanwhile");
+  await ssh("cp-2", "nft delete table inet slow");
+  expectDone(await joining);
+  expect(await etcdMembers("cp-1")).toEqual(["cp-1", "cp-2"]);
+});
+
 test("stock kubeadm join and kubeadm upgrade work on the cluster", async () => {
   await lab.useLab("installed");
   await lab.powerOn(SPARE);
