@@ -11,8 +11,10 @@ const STEADY = 10_000;
 
 type Election = LeaseSpec & { acquireTime: string };
 
-export const readLease = async (context: ReadContext, name: string): Promise<KubeObject | undefined> =>
-  (await new Api(context).listIfServed({ ...SYSTEM_LEASES, name }))[0];
+export const readLease = async (
+  context: Pick<ReadContext, "kube" | "signal">,
+  name: string,
+): Promise<KubeObject | undefined> => (await new Api(context).listIfServed({ ...SYSTEM_LEASES, name }))[0];
 
 /** Its holder is renewing it right now, and has led for a while. */
 export function isSteady(lease: KubeObject, now: number | undefined): boolean {

@@ -1,4 +1,6 @@
 import type { ApplyContext, ReadContext } from "../action.ts";
+import { abortable, within } from "../async.ts";
+import { freeLease, leaseLeftBy } from "../control-plane/dead-leader.ts";
 import { guardingEtcd } from "../control-plane/etcd/guard.ts";
 import { type Instances, instancesOf } from "../control-plane/health.ts";
 import { selectComponents } from "../control-plane/layout.ts";
@@ -6,10 +8,11 @@ import { requireApiCanStop } from "../control-plane/other-api-servers.ts";
 import type { Layout, QuorumPolicy } from "../control-plane/types.ts";
 import { controlPlaneShells } from "./api-servers.ts";
 import { awaitServedThrough, isBalancedOver, letClientsIn, turnClientsAway } from "./endpoint.ts";
-import { leaderHere, releaseLead } from "./leadership.ts";
 import type { Fields } from "./settings.ts";
 import { awaitStarted } from "./startup.ts";
 import { restartFromFiles } from "./swap.ts";
+
+const CONTROLLER_MANAGER = "kube-controller-manager";
 
 /** What the proof of a restart needs to know of the time before it. Plain JSON, for the journal. */
 export interface Restart {
@@ -40,6 +43,17 @@ export async function awaitBack(context: ApplyContext, { names, before, endpoint
   return layout;
 }
 
+/** Frees the lease of a controller manager that ended here. It runs out by itself, so is worth no wait or failure. */
+function handOver({ kube, shell, signal }: ApplyContext, layout: Layout, restarted: string[]): Promise<boolean> {
+  const component = restarted.includes(CONTROLLER_MANAGER) ? layout.components[CONTROLLER_MANAGER] : undefined;
+  async function free(own: AbortSignal) {
+    const lease = component && (await leaseLeftBy({ kube, shell, signal: own }, component));
+    if (lease) await freeLease({ kube, signal: own }, lease);
+    return true;
+  }
+  return within(2000, (own) => abortable(free(own), own), signal).catch(() => false);
+}
+
 interface Work<T> {
   quorum: QuorumPolicy;
   /** Changes the files, and leaves the kubelet stopped. */
@@ -57,12 +71,11 @@ export function restartSafely<T>(
   return guardingEtcd(context, layout, work.quorum, async () => {
     await requireApiCanStop(context, layout);
     await work.prepare();
-    const leader = names.includes("kube-controller-manager") ? await leaderHere(context) : undefined;
     if (endpoint) await turnClientsAway(context, layout);
     await restartFromFiles(context, layout, names);
-    const [result, released] = await Promise.all([work.prove(), leader && releaseLead(context, leader)]);
+    const [result, handedOver] = await Promise.all([work.prove(), handOver(context, layout, names)]);
     // With one control plane there was no API to ask until now.
-    if (leader && !released) await releaseLead(context, leader);
+    if (!handedOver) await handOver(context, layout, names);
     return result;
   });
 }

@@ -22,6 +22,8 @@ import { planThenRun } from "../support/plan-check.ts";
 import { apiService, causes, recover, runSteps, storyOf } from "../support/recover.ts";
 
 const GROUPS = ["metrics.k8s.io", "servicecatalog.k8s.io"];
+const LEASE = ["lease", "-n", "kube-system", "kube-controller-manager"];
+const lease = async () => (await kubectlJson("get", ...LEASE)).spec;
 const discovery = (group) => kubectl("get", "--raw", `/apis/${group}/v1beta1`);
 
 // Each case leaves the cluster as the next one needs it.
@@ -31,6 +33,31 @@ describe("kubeadm's layout", () => {
   test("a healthy cluster has no finding, and is left as it is", async () => {
     expect(await causes()).toEqual([]);
     expect((await recover(0)).changes).toEqual([]);
+  });
+
+  test("a leader's host frees its lease once it has ended, and not while it lives", async () => {
+    const name = "kube-controller-manager";
+    const release = { hosts: "control_plane", release_lease: name, from_host: true };
+    async function changesOf(steps) {
+      const { code, output } = await runSteps(steps, ["-o", "json"]);
+      expect(code, storyOf(output)).toBe(0);
+      return storyOf(output).match(/(?<= intent \S+ ).*/g) ?? [];
+    }
+    expect(await changesOf([release])).toEqual([]);
+
+    const { holderIdentity } = await lease();
+    const [host] = holderIdentity.split("_");
+    expect(await changesOf([{ hosts: host, restart: name }, release])).toEqual([
+      expect.stringContaining(`${host} restart ${name}`),
+      `${host} free the lease of ${name}, whose holder is gone`,
+    ]);
+    await until("a successor", async () => ![holderIdentity, ""].includes((await lease()).holderIdentity), 30_000, 200);
+
+    const [successor] = (await lease()).holderIdentity.split("_");
+    // As the successor's container would look after its host's clock was set back.
+    await ssh(successor, `touch -d tomorrow /var/lib/kubelet/pods/*/containers/${name}/*`);
+    expect(await changesOf([release])).toEqual([]);
+    await ssh(successor, `touch -d yesterday /var/lib/kubelet/pods/*/containers/${name}/*`);
   });
 
   test("E4: a full etcd takes writes again", async () => {
@@ -70,6 +97,9 @@ describe("kubeadm's layout", () => {
   test("Reboot: after a power cut the backend is Running, and only its discovery fails", async () => {
     await apiserviceDeadlock({ groups: [GROUPS[1]], running: true });
     expect((await causes())[0]).toBe("discovery-deadlock");
+    // The dead leader's term has not run out, as just after a short outage, and would outlast the run.
+    const spec = { acquireTime: (await lease()).renewTime, leaseDurationSeconds: 3600 };
+    await kubectl("patch", ...LEASE, "--patch", JSON.stringify({ spec }));
     const { changes } = await recover(0);
     expect(changes.find((change) => change.startsWith("remove "))).toContain(apiServiceName(GROUPS[1]));
     await discovery(GROUPS[1]);

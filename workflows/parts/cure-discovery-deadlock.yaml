@@ -32,8 +32,14 @@ steps:
           - name: Restart the controller managers
             hosts: control_plane
             tolerate: 100%
-            restart: kube-controller-manager
-            timeout: ${{ params.start_timeout }}
+            steps:
+              - name: Restart the controller manager
+                restart: kube-controller-manager
+                timeout: ${{ params.start_timeout }}
+              # The old one may have taken the lease just before its end.
+              - name: Free the old one's lease
+                release_lease: kube-controller-manager
+                from_host: true
           - name: Prove that the controllers work
             uses: ./prove-controllers.yaml
             # With no hosts to restart it on, the kubelet's back-off of up to five minutes must run out.
