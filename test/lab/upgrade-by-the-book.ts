@@ -1,4 +1,5 @@
-import { kubectl } from "./clients.ts";
+import { until } from "../support/processes.ts";
+import { tryKubectl } from "./clients.ts";
 import { waitForCluster } from "./health.ts";
 import { CONTROL_PLANES, HOSTS, WORKERS } from "./layout.ts";
 import { RELEASES } from "./mirror.ts";
@@ -7,6 +8,19 @@ import { ssh } from "./ssh.ts";
 
 export const replaceProgram = (version, name) =>
   `${fetchTo(RELEASES.kubernetes(version, name), `/usr/local/bin/${name}.new`)}; mv /usr/local/bin/${name}.new /usr/local/bin/${name}`;
+
+const STARTING = /Forbidden|ServiceUnavailable|EOF|connection (refused|reset)/;
+
+/** A new kubelet restarts its API server, which forbids everything until it has read the roles. A person asks again. */
+function kubectl(...args) {
+  const command = `kubectl ${args.join(" ")}`;
+  async function succeeds() {
+    const { code, stderr } = await tryKubectl(...args);
+    if (code !== 0 && !STARTING.test(stderr)) throw new Error(`${command}: ${stderr}`);
+    return code === 0;
+  }
+  return until(command, succeeds, 360_000, 200);
+}
 
 /** Upstream's guide for a cluster from `installByTheBook`, until every pod is Ready: the benchmark's baseline. */
 export async function upgradeByTheBook(version) {
