@@ -94,6 +94,9 @@ test("an installed cluster takes a flag and a name with etcd left running, then 
     const resolve = "--resolve api.lab.test:6443:127.0.0.1 --cacert /etc/kubernetes/pki/ca.crt";
     expect(await lab.ssh(host, `curl -sSf ${resolve} https://api.lab.test:6443/livez`)).toBe("ok");
   }
+  const writes = await Promise.all(lab.CONTROL_PLANES.map((host) => lab.ssh(host, `cat ${lab.AUDIT_LOG}`)));
+  const freed = /leases\/kube-controller-manager[^"]*","verb":"patch".*"userAgent":"keelhaul".*"code":200/;
+  expect(freed.test(writes.join("")), "the ended leader's lease was freed").toBe(true);
   await expectNothingToDo();
   setVars({ kubernetes_version: "1.34.3" });
   await expectExit(upgrade(), 0);
