@@ -239,7 +239,11 @@ describe("an install that meets one fault after another", () => {
     killed.child.kill("SIGKILL");
     await killed;
     const ca = await caOf("cp-3");
-    expectDone(await runOf(["run", "install", "--limit", "cp-3"], { program, cwd: folder }));
+    const again = await runOf(["run", "install", "--limit", "cp-3"], { program, cwd: folder });
+    expectDone(again);
+    const [exempted] = positions(again.events, "step-finished", "Keep a default node selector off the system's pods");
+    const [added] = positions(again.events, "step-started", "Store the configuration, and add kube-proxy and CoreDNS");
+    expect(exempted).toBeLessThan(added);
     expect(await caOf("cp-3")).toBe(ca);
     expect(await readyNodes()).toEqual(["cp-3"]);
     const whileRemade =

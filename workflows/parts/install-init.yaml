@@ -45,12 +45,22 @@ steps:
       rm -rf /run/keelhaul-kubectl
   - hosts: control_plane
     if: vars.founds
+    name: Wait until the endpoint leads to the cluster
+    wait:
+      command: kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 3s get --raw /readyz
+    timeout: ${{ params.control_plane_timeout }}
+  # Before kube-proxy and CoreDNS: a pod keeps the selector that it was made with.
+  - name: Keep a default node selector off the system's pods
+    apply:
+      apiVersion: v1
+      kind: Namespace
+      metadata:
+        name: kube-system
+        annotations: {scheduler.alpha.kubernetes.io/node-selector: ""}
+  - hosts: control_plane
+    if: vars.founds
     name: Register the control plane
     steps:
-      - name: Wait until the endpoint leads to the cluster
-        wait:
-          command: kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 3s get --raw /readyz
-        timeout: ${{ params.control_plane_timeout }}
       - if: host.name == params.found.source
         name: Store the configuration, and add kube-proxy and CoreDNS
         run: >
@@ -61,13 +71,6 @@ steps:
         run: |
           kubeadm init phase upload-config kubelet --config /etc/kubernetes/kubeadm-init.yaml
           kubeadm init phase mark-control-plane --config /etc/kubernetes/kubeadm-init.yaml
-  - name: Keep a default node selector off the system's pods
-    apply:
-      apiVersion: v1
-      kind: Namespace
-      metadata:
-        name: kube-system
-        annotations: {scheduler.alpha.kubernetes.io/node-selector: ""}
   - uses: ./record-settings.yaml
   - uses: ./owe-proof.yaml
   - hosts: control_plane
